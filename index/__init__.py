@@ -1,0 +1,1 @@
+"""The entities: tables, vectors and search. Internal: use `deixis.Linker`."""

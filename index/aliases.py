@@ -1,0 +1,175 @@
+"""The alias table: which entities a name can mean, and how often it did."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntFlag
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from deixis._arrays import Ints, expand_ranges, rank_in_group
+from deixis.index import tables
+from deixis.index.names import bare_title, hash_keys, name_key
+
+# Times that the name linked to the entity: in Wikipedia, in lower case there, and in news and other prose.
+COUNTS = ("links", "lower_case", "news")
+# An entry whose entity is NO_ENTITY counts the times that the name meant something outside the store.
+ENTRY = np.dtype([("entity", np.int32), *((count, np.int32) for count in COUNTS), ("sources", np.uint8)])
+Entries = NDArray[Any]
+
+SHORT_FORMS_PER_NAME = 10
+LEGAL_FORM = re.compile(
+    r",? (?:Inc|Corp|Corporation|Co|Company|Ltd|Limited|LLC|[Pp]lc|PLC|AG|S\.?A|N\.?V|GmbH|S\.?p\.?A|ASA|AB"
+    r"|Group|Holdings?|A?\.?F\.?C|(?:& |and )(?:Co|Company))\.?$"
+)
+
+
+class Source(IntFlag):
+    TITLE = 1
+    BARE_TITLE = 2
+    REDIRECT = 4
+    FIRST_WORD = 8
+    LAST_WORD = 16
+    INITIALS = 32
+    # Set on look-up, for an entry found only once the mention had lost an article or a legal form.
+    TRIMMED = 64
+
+
+class AliasTable:
+    def __init__(self, cache: Path) -> None:
+        self._keys = tables.mapped_array(cache / "alias_keys.npy")
+        self._entries = tables.mapped_array(cache / "alias_entries.npy")
+
+    @staticmethod
+    def derive(bundle: Path, cache: Path) -> None:
+        """Join the bundle's counted aliases with those that follow from titles and redirects."""
+        entities = tables.read_table(bundle / tables.ENTITIES)
+        inlinks = entities["inlinks"].to_numpy()
+        parts = [_counted(bundle), _redirects(bundle), *_from_titles(entities, inlinks)]
+        keys, entries = merge_entries(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        order = np.lexsort((-inlinks[entries["entity"]], -evidence(entries), keys))
+        np.save(cache / "alias_keys.npy", keys[order])
+        np.save(cache / "alias_entries.npy", entries[order])
+
+    def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]:
+        """The entries of all the names, each beside the index of its name."""
+        owners, entries = self.lookup_keys([name_key(name) for name in names])
+        trimmed = {i: short for i, name in enumerate(names) if (short := trim(name)) != name}
+        if not trimmed:
+            return owners, entries
+        more_owners, more = self.lookup_keys([name_key(name) for name in trimmed.values()])
+        more_owners = np.array(list(trimmed))[more_owners]
+        is_new = ~np.isin(pair_codes(more_owners, more["entity"]), pair_codes(owners, entries["entity"]))
+        more["sources"] |= np.uint8(Source.TRIMMED)
+        return np.concatenate([owners, more_owners[is_new]]), np.concatenate([entries, more[is_new]])
+
+    def lookup_keys(self, keys: list[str]) -> tuple[Ints, Entries]:
+        hashes = hash_keys(keys)
+        ranges = np.searchsorted(self._keys, hashes), np.searchsorted(self._keys, hashes, side="right")
+        owners, places = expand_ranges(*ranges)
+        return owners, self._entries[places]
+
+
+def trim(name: str) -> str:
+    """The name without a leading article, a possessive or a company's legal form."""
+    name = re.sub(r"^[Tt]he | ?['’]s$", "", name)
+    return LEGAL_FORM.sub("", name)
+
+
+def pair_codes(owners: Ints, entities: Ints) -> Ints:
+    """One sortable integer for each (name, entity) pair."""
+    return (owners.astype(np.int64) << 32) + entities
+
+
+def evidence(entries: Entries) -> Ints:
+    """A rough strength, to choose the entries that are worth ranking."""
+    is_name = (entries["sources"] & (Source.TITLE | Source.BARE_TITLE | Source.REDIRECT)) > 0
+    is_title = (entries["sources"] & (Source.TITLE | Source.REDIRECT)) > 0
+    strength: Ints = entries["links"] + 4 * entries["news"] + is_name + 4 * is_title
+    return strength
+
+
+def merge_entries(keys: NDArray[np.uint64], entries: Entries) -> tuple[NDArray[np.uint64], Entries]:
+    order = np.lexsort((entries["entity"], keys))
+    keys, entries = keys[order], entries[order]
+    differs = (keys[1:] != keys[:-1]) | (entries["entity"][1:] != entries["entity"][:-1])
+    firsts = np.flatnonzero(np.concatenate([[True], differs]))
+    merged = entries[firsts]
+    for count in COUNTS:
+        merged[count] = np.add.reduceat(entries[count], firsts)
+    merged["sources"] = np.bitwise_or.reduceat(entries["sources"], firsts)
+    return keys[firsts], merged
+
+
+def _entries(keys: Sequence[str], entities: Any, sources: Any) -> tuple[NDArray[np.uint64], Entries]:
+    entries = np.zeros(len(keys), ENTRY)
+    entries["entity"], entries["sources"] = entities, sources
+    return _keyed(keys, entries)
+
+
+def _keyed(keys: Sequence[str], entries: Entries) -> tuple[NDArray[np.uint64], Entries]:
+    # A name of punctuation alone has an empty key, and would match any other.
+    has_key = np.fromiter(map(bool, keys), bool)
+    return hash_keys(keys)[has_key], entries[has_key]
+
+
+def _counted(bundle: Path) -> tuple[NDArray[np.uint64], Entries]:
+    table = tables.read_table(bundle / tables.ALIASES)
+    sources = table["is_redirect"].to_numpy() * int(Source.REDIRECT)
+    keys, entries = _entries(table["key"].to_pylist(), table["entity"].to_numpy(), sources)
+    for count in COUNTS:
+        entries[count] = table[count].to_numpy()
+    return keys, entries
+
+
+def _redirects(bundle: Path) -> tuple[NDArray[np.uint64], Entries]:
+    table = tables.read_table(bundle / tables.REDIRECTS)
+    keys = [name_key(title) for title in table["title"].to_pylist()]
+    return _entries(keys, table["entity"].to_numpy(), Source.REDIRECT)
+
+
+def _from_titles(entities: pa.Table, inlinks: Ints) -> Iterator[tuple[NDArray[np.uint64], Entries]]:
+    titles = entities["title"].to_pylist()
+    own = np.zeros(len(titles), ENTRY)
+    own["entity"], own["sources"] = np.arange(len(titles)), Source.TITLE
+    for count in COUNTS:
+        own[count] = entities[count].to_numpy()
+    yield _keyed([name_key(title) for title in titles], own)
+
+    shortened = [(row, short) for row, title in enumerate(titles) for short in _bare_forms(title)]
+    yield _entries(
+        [name_key(short) for _, short in shortened], [row for row, _ in shortened], Source.BARE_TITLE
+    )
+
+    # Short forms are shared by thousands of entities, so each keeps only its best known ones.
+    best_first = np.argsort(-inlinks, kind="stable")[: np.count_nonzero(inlinks >= 2)]
+    forms = [(row, *form) for row in best_first.tolist() for form in _short_forms(titles[row])]
+    keys, entries = _entries(
+        [name_key(form[1]) for form in forms], *([form[i] for form in forms] for i in (0, 2))
+    )
+    order = np.argsort(keys, kind="stable")
+    kept = order[rank_in_group(keys[order]) < SHORT_FORMS_PER_NAME]
+    yield keys[kept], entries[kept]
+
+
+def _bare_forms(title: str) -> set[str]:
+    bare = bare_title(title)
+    return {bare, bare.partition(", ")[0], trim(bare)} - {title}
+
+
+def _short_forms(title: str) -> Iterator[tuple[str, int]]:
+    words = trim(bare_title(title).partition(", ")[0]).split()
+    if len(words) < 2 or not (words[0][0].isupper() and words[-1][0].isupper()):
+        return
+    if len(words) <= 3:
+        yield words[0], Source.FIRST_WORD
+        yield words[-1], Source.LAST_WORD
+    if len(letters := initials(words)) >= 3:
+        yield letters, Source.INITIALS
+
+
+def initials(words: Sequence[str]) -> str:
+    return "".join(word[0] for word in words if word[0].isupper())

@@ -1,0 +1,112 @@
+"""The entity table: a row for each article, in title order, found by any of its identifiers."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import numpy as np
+import pyarrow as pa
+
+from deixis._arrays import Ints
+from deixis._results import Candidate, Entity
+from deixis.index import tables
+from deixis.index.names import hash_keys
+
+NO_ENTITY = -1
+ARTICLE_URL = re.compile(
+    r"https?://(?:en\.(?:m\.)?wikipedia\.org/wiki|(?:www\.)?dbpedia\.org/(?:resource|page))/([^#]+).*", re.I
+)
+PAGE_ID_URL = re.compile(r"https?://en\.(?:m\.)?wikipedia\.org/[\w./]*\?curid=(\d+)", re.I)
+QID = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:entity|wiki)/)?Q(\d+)", re.I)
+
+
+class EntityTable:
+    def __init__(self, cache: Path) -> None:
+        table = pa.ipc.open_file(pa.memory_map(str(cache / "entities.arrow"))).get_batch(0)
+        self._titles = table["title"]
+        self._page_ids = table["page_id"].to_numpy()
+        self._qids = table["qid"].to_numpy()
+        self.inlinks: Ints = table["inlinks"].to_numpy()
+        self._keys = tables.mapped_array(cache / "entity_keys.npy")
+        self._key_rows = tables.mapped_array(cache / "entity_key_rows.npy")
+
+    @staticmethod
+    def derive(bundle: Path, cache: Path) -> None:
+        table = tables.read_table(bundle / tables.ENTITIES)
+        with pa.ipc.new_file(cache / "entities.arrow", table.schema) as writer:
+            writer.write_table(table)
+        redirects = tables.read_table(bundle / tables.REDIRECTS)
+        titles = chain(table["title"].to_pylist(), redirects["title"].to_pylist())
+        keys = [hash_keys(f"title:{title}" for title in titles)]
+        rows = [np.arange(len(table)), redirects["entity"].to_numpy()]
+        for kind in ("page_id", "qid"):
+            numbers = table[kind].to_numpy()
+            rows.append(np.flatnonzero(numbers))
+            keys.append(hash_keys(f"{kind}:{number}" for number in numbers[rows[-1]]))
+        order = np.argsort(np.concatenate(keys), kind="stable")
+        np.save(cache / "entity_keys.npy", np.concatenate(keys)[order])
+        np.save(cache / "entity_key_rows.npy", np.concatenate(rows)[order].astype(np.int32))
+
+    def __len__(self) -> int:
+        return len(self._titles)
+
+    def titles(self, rows: Ints) -> list[str]:
+        titles: list[str] = self._titles.take(rows).to_pylist()
+        return titles
+
+    def entity(self, row: int) -> Entity:
+        title = self._titles[row].as_py()
+        identifier = title.replace(" ", "_")
+        return Entity(
+            id=identifier,
+            title=title,
+            url=f"https://en.wikipedia.org/wiki/{quote(identifier, safe=';@$!*(),/~:')}",
+            page_id=int(self._page_ids[row]) or None,
+            wikidata_id=f"Q{self._qids[row]}" if self._qids[row] else None,
+        )
+
+    def resolve(self, references: Sequence[Candidate]) -> Ints:
+        """Each reference's row, or NO_ENTITY."""
+        readings = [(i, key) for i, reference in enumerate(references) for key in _readings(reference)]
+        owners = np.array([i for i, _ in readings], np.int64)
+        keys = hash_keys(key for _, key in readings)
+        places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+        found = np.flatnonzero(self._keys[places] == keys)
+        resolved, first = np.unique(owners[found], return_index=True)
+        rows = np.full(len(references), NO_ENTITY, np.int64)
+        rows[resolved] = self._key_rows[places[found[first]]]
+        return rows
+
+    def starting_with(self, prefix: str, limit: int) -> Ints:
+        """The most linked entities whose title starts so."""
+        low, high = (
+            bisect_left(self._titles, bound, key=lambda title: title.as_py())
+            for bound in (prefix, f"{prefix}\U0010ffff")
+        )
+        return low + np.argsort(-self.inlinks[low:high], kind="stable")[:limit]
+
+
+def normal_title(title: str) -> str:
+    """The spelling that Wikipedia would store, but for the case of its first letter."""
+    return " ".join(unicodedata.normalize("NFC", title).replace("_", " ").split())
+
+
+def _readings(reference: Candidate) -> Iterator[str]:
+    """The keys that a reference may stand for, best first."""
+    if not isinstance(reference, str):
+        yield f"page_id:{reference}"
+        return
+    reference = reference.encode(errors="replace").decode().strip()
+    url = ARTICLE_URL.fullmatch(reference)
+    title = normal_title(unquote(url[1]) if url else reference)
+    yield f"title:{title}"
+    if qid := QID.fullmatch(reference):
+        yield f"qid:{qid[1]}"
+    if page := PAGE_ID_URL.fullmatch(reference):
+        yield f"page_id:{page[1]}"
+    if title[:1].islower():
+        yield f"title:{title[0].upper()}{title[1:]}"

@@ -1,0 +1,70 @@
+"""How names are compared: by an exact key, and by a vector of character trigrams."""
+
+import hashlib
+import re
+import string
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+import numpy as np
+import torch
+import xxhash
+from anyascii import anyascii
+from numpy.typing import NDArray
+
+from deixis._arrays import Floats, unit
+
+NAME_DIMENSIONS = 128
+TRIGRAM_BUCKETS = 32749
+QUALIFIER = re.compile(r" \([^()]*\)$")
+NOT_IN_KEY = bytes(
+    byte for byte in range(256) if chr(byte) not in string.ascii_lowercase + string.digits + "+#"
+)
+WORD = re.compile(r"[a-z0-9+#]+")
+
+
+def _folded(name: str) -> str:
+    return (name if name.isascii() else anyascii(name)).lower().replace("&", " and ")
+
+
+def name_key(name: str) -> str:
+    """One key for spellings that differ in case, accents, spacing or punctuation."""
+    return _folded(name).encode().translate(None, NOT_IN_KEY).decode()
+
+
+def name_words(name: str) -> list[str]:
+    return WORD.findall(_folded(name).replace(".", "").replace("'", ""))
+
+
+def bare_title(title: str) -> str:
+    """The title without its bracketed qualifier."""
+    return QUALIFIER.sub("", title) if title.endswith(")") else title
+
+
+def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
+    return np.fromiter((xxhash.xxh3_64_intdigest(key.encode()) for key in keys), np.uint64)
+
+
+def name_vectors(names: Sequence[str]) -> Floats:
+    """Unit vectors whose inner product approximates the share of trigrams that two names have in common."""
+    padded = [f" {' '.join(name_words(name)) or '?'} " for name in names]
+    letters = np.frombuffer("".join(padded).encode(), np.uint8).astype(np.int64)
+    # Trigrams that straddle two names hold a double space, and are left out.
+    straddles = (letters[1:-1] == 32) & ((letters[:-2] == 32) | (letters[2:] == 32))
+    trigrams = (letters[:-2] * 65599 + letters[1:-1]) * 65599 + letters[2:]
+    counts = np.array([len(name) - 2 for name in padded], np.int64)
+    sums = torch.nn.functional.embedding_bag(
+        torch.from_numpy(trigrams[~straddles] % TRIGRAM_BUCKETS),
+        _trigram_signs(),
+        torch.from_numpy(np.cumsum(counts) - counts),
+        mode="sum",
+    )
+    return unit(sums.numpy())
+
+
+@cache
+def _trigram_signs() -> torch.Tensor:
+    # From a hash, since a seeded generator's stream may change with the numpy version.
+    noise = hashlib.shake_256(b"deixis trigrams").digest(TRIGRAM_BUCKETS * NAME_DIMENSIONS // 8)
+    bits = np.unpackbits(np.frombuffer(noise, np.uint8)).reshape(TRIGRAM_BUCKETS, NAME_DIMENSIONS)
+    return torch.from_numpy(bits.astype(np.float32) * 2 - 1)

@@ -1,0 +1,43 @@
+"""The compressed Parquet tables of a bundle, and the mapped arrays derived from them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+ENTITIES = "entities.parquet"
+REDIRECTS = "redirects.parquet"
+ALIASES = "aliases.parquet"
+
+
+def write_table(columns: dict[str, Any], path: Path, sorted_by: str) -> None:
+    table = pa.table(columns)
+    # A sorted text column is stored as each row's difference from the row before.
+    encodings = {
+        field.name: "DELTA_BYTE_ARRAY" if field.name == sorted_by else "BYTE_STREAM_SPLIT"
+        for field in table.schema
+        if field.name == sorted_by or pa.types.is_integer(field.type)
+    }
+    pyarrow.parquet.write_table(
+        table,
+        path,
+        compression="zstd",
+        compression_level=17,
+        use_dictionary=False,
+        column_encoding=encodings,
+        data_page_size=1 << 26,
+        max_rows_per_page=1 << 24,
+        row_group_size=1 << 24,
+    )
+
+
+def read_table(path: Path) -> pa.Table:
+    return pyarrow.parquet.read_table(path).combine_chunks()
+
+
+def mapped_array(path: Path) -> NDArray[Any]:
+    # A plain view: indexing numpy's memmap subclass is several times slower.
+    return np.asarray(np.load(path, mmap_mode="r"))

@@ -1,0 +1,29 @@
+"""Array types and the few array idioms that several modules share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def unit(vectors: NDArray[Any]) -> Floats:
+    """Scale each row to length one. A row of zeros stays zero."""
+    vectors = vectors.astype(np.float32, copy=False)
+    lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    return scaled
+
+
+def rank_in_group(sorted_groups: Ints) -> Ints:
+    """Number the items of each run of equal values from zero."""
+    return np.arange(len(sorted_groups)) - np.searchsorted(sorted_groups, sorted_groups)
+
+
+def expand_ranges(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """List every position in the half-open ranges, as (index of its range, position)."""
+    owners = np.repeat(np.arange(len(starts)), ends - starts)
+    return owners, starts[owners] + rank_in_group(owners)

@@ -1,0 +1,25 @@
+"""Every error that Deixis raises on purpose."""
+
+
+class DeixisError(Exception):
+    """The base of them all. The message names the cause and, where there is one, the fix."""
+
+
+class InputError(DeixisError, ValueError):
+    """A document, option or file is not valid."""
+
+
+class TooLargeError(InputError):
+    """The input is past a limit."""
+
+
+class TurtleError(InputError):
+    """A NIF document is not valid Turtle, or lacks what NIF requires."""
+
+
+class BundleError(DeixisError):
+    """The model bundle, its base encoder or its cache cannot be loaded."""
+
+
+class DeviceError(DeixisError):
+    """The device or search library that was asked for is not available."""
