@@ -1,0 +1,1 @@
+"""From text to ranked mentions. Internal: use `deixis.Linker`."""

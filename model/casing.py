@@ -1,0 +1,115 @@
+"""Gives ordinary letter case back to text in capitals or in lower case, which a cased BERT misreads."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+
+import regex
+
+WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+SENTENCE = regex.compile(r"(?:[^\n.!?]++|[.!?](?!\s))++[.!?]?")
+LONGEST_ACRONYM = 4
+# Wikipedia is full of titles in which common words have capitals.
+LOWER_CASE_VOTES = 3
+QUOTED_TITLE = regex.compile(r'"\p{Lu}[^"\n]{0,60}"')
+PRONOUNS = frozenset(
+    ["I", "Me", "My", "You", "Your", "We", "Us", "Our", "He", "She", "It", "They", "This", "That"]
+)
+# What text in lower case may still hold in capitals: a sentence's first letter, and "I".
+NAME_CAPITAL = regex.compile(r"(?<=\p{L}\P{L}*)(?!I\b)\p{Lu}")
+
+
+class Recaser:
+    """`forms` holds the usual spelling of words and of the word pairs that differ from their words."""
+
+    def __init__(self, forms: Iterable[str]) -> None:
+        self.forms = {form.lower(): form for form in forms}
+
+    def recase(self, text: str) -> str:
+        """Change letter case alone, so that every offset still holds."""
+        writer_skips_capitals = not any(NAME_CAPITAL.search(sentence) for sentence in SENTENCE.findall(text))
+        return SENTENCE.sub(lambda sentence: self._sentence(sentence[0], writer_skips_capitals), text)
+
+    def _sentence(self, sentence: str, writer_skips_capitals: bool) -> str:
+        words = WORD.findall(sentence)
+        if writer_skips_capitals and sentence.islower():
+            doubtful = [True] * len(words)
+        else:
+            doubtful = self._shouted(words)
+        if not any(doubtful):
+            return sentence
+        usual = self._usual_forms(words)
+        usual[0] = usual[0][0].upper() + usual[0][1:]
+        chosen = (
+            form if doubt and len(form) == len(word) else word
+            for word, form, doubt in zip(words, usual, doubtful, strict=True)
+        )
+        return WORD.sub(lambda _: next(chosen), sentence)
+
+    def _shouted(self, words: list[str]) -> list[bool]:
+        """Mark the words in capitals, but for initials and for short words that stand alone as acronyms."""
+        capitals = [word.isupper() for word in words]
+        if all(capitals):
+            return capitals
+        shouts = [
+            False,
+            *(upper and len(word) > 1 for word, upper in zip(words, capitals, strict=True)),
+            False,
+        ]
+        return [
+            shouts[i + 1]
+            and (len(word) > LONGEST_ACRONYM or shouts[i] or shouts[i + 2] or self._is_capitalised_name(word))
+            for i, word in enumerate(words)
+        ]
+
+    def _is_capitalised_name(self, word: str) -> bool:
+        return len(word) == LONGEST_ACRONYM and self.forms.get(word.lower(), "").istitle()
+
+    def _usual_forms(self, words: list[str]) -> list[str]:
+        lowered = [word.lower() for word in words]
+        usual = [self.forms.get(word) or _guess(word) for word in lowered]
+        pairs = [self.forms.get(" ".join(pair), "") for pair in pairwise(lowered)]
+        # Of two pairs that share a word, the one that is a name comes last and wins.
+        for i in sorted(range(len(pairs)), key=lambda i: pairs[i].istitle()):
+            if pairs[i]:
+                usual[i : i + 2] = pairs[i].split(" ")
+        return usual
+
+
+def _guess(word: str) -> str:
+    """A word that was never seen is most likely a name."""
+    return word.upper() if len(word) <= 3 else word.capitalize()
+
+
+def count_forms(
+    weighted_texts: Iterable[tuple[str, int]], least_word: int = 3, least_pair: int = 4
+) -> list[str]:
+    """Learn a `Recaser`'s forms from ordinary text."""
+    words: Counter[str] = Counter()
+    pairs: Counter[str] = Counter()
+    for text, weight in weighted_texts:
+        for sentence in SENTENCE.findall(QUOTED_TITLE.sub(" ", text)):
+            if sentence.isupper():
+                continue
+            inner = WORD.findall(sentence)[1:]
+            words.update(inner * weight)
+            pairs.update(list(map(" ".join, pairwise(inner))) * weight)
+    usual = _commonest(words, least_word)
+    exceptions = [
+        pair
+        for lowered, pair in _commonest(pairs, least_pair).items()
+        if pair != " ".join(usual.get(word) or _guess(word) for word in lowered.split(" "))
+        and PRONOUNS.isdisjoint(pair.split(" "))
+    ]
+    # A capitalised word is what `_guess` gives anyway.
+    kept = [form for word, form in usual.items() if form != _guess(word) or len(word) == LONGEST_ACRONYM]
+    return sorted(kept + exceptions)
+
+
+def _commonest(counts: Mapping[str, int], least: int) -> dict[str, str]:
+    best: dict[str, tuple[int, str]] = defaultdict(lambda: (0, ""))
+    for form, count in counts.items():
+        if count >= least:
+            votes = count * LOWER_CASE_VOTES if form.islower() else count
+            best[form.lower()] = max(best[form.lower()], (votes, form))
+    return {lowered: form for lowered, (_, form) in best.items()}

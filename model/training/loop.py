@@ -1,0 +1,84 @@
+"""The optimisation loop that every stage shares: seeded, with a progress bar and a checkpoint each epoch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from deixis._arrays import Ints
+
+Batch = TypeVar("Batch")
+WARM_UP = 0.05
+
+
+@dataclass(frozen=True)
+class Run:
+    """What is common to all the stages of one training run."""
+
+    seed: int
+    device: str
+    checkpoints: Path
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def half_precision(self) -> torch.autocast:
+        """bfloat16, where the hardware has it. Emulating it is slower than full precision."""
+        kind = torch.device(self.device).type
+        is_native = (
+            torch.cuda.is_bf16_supported(False) if kind == "cuda" else torch.cpu._is_avx512_bf16_supported()
+        )
+        return torch.autocast(kind, torch.bfloat16, enabled=is_native)
+
+    def fit(
+        self,
+        name: str,
+        module: nn.Module,
+        batches: Callable[[np.random.Generator], Sequence[Batch]],
+        loss: Callable[[Batch], torch.Tensor],
+        *,
+        epochs: int,
+        rate: float,
+        decay: float = 0.05,
+    ) -> None:
+        """Each epoch is seeded by itself, so a resumed run ends with the same weights as an unbroken one."""
+        module.to(self.device)
+        optimiser = torch.optim.AdamW(module.parameters(), rate, (0.9, 0.98), weight_decay=decay, fused=True)
+        checkpoint = self.checkpoints / f"{name}.pt"
+        done = 0
+        if checkpoint.exists():
+            done, weights, moments = torch.load(checkpoint, map_location=self.device, weights_only=True)
+            module.load_state_dict(weights)
+            optimiser.load_state_dict(moments)
+        module.train()
+        for epoch in range(done, epochs):
+            random = np.random.default_rng([self.seed, epoch])
+            torch.manual_seed(int(random.integers(1 << 31)))
+            steps = tqdm(batches(random), desc=f"{name} {epoch + 1}/{epochs}", unit="step", mininterval=2)
+            total = 0.0
+            for step, batch in enumerate(steps):
+                progress = (epoch + (step + 0.5) / len(steps)) / epochs
+                optimiser.param_groups[0]["lr"] = rate * min(
+                    progress / WARM_UP, (1 - progress) / (1 - WARM_UP)
+                )
+                optimiser.zero_grad()
+                value = loss(batch)
+                value.backward()
+                optimiser.step()
+                total += value.item()
+                steps.set_postfix(loss=f"{total / (step + 1):.4f}", refresh=False)
+            self.checkpoints.mkdir(parents=True, exist_ok=True)
+            torch.save(
+                (epoch + 1, module.state_dict(), optimiser.state_dict()), checkpoint.with_suffix(".partial")
+            )
+            checkpoint.with_suffix(".partial").replace(checkpoint)
+        module.eval()
+
+
+def in_batches(items: Ints, size: int) -> list[Ints]:
+    return np.array_split(items, max(1, len(items) // size))

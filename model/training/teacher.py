@@ -1,0 +1,47 @@
+"""The base model's own tagger, which reads all its layers and teaches a detector that reads fewer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from deixis._arrays import Floats, Ints
+from deixis.model.base_encoder import BaseEncoder, read_config, read_weights
+from deixis.model.cache import Cache
+from deixis.model.detection import TAGS
+from deixis.model.engine import load_encoder
+from deixis.model.training.states import Encoded
+
+CONLL_TYPES = ("PER", "ORG", "LOC", "MISC")
+CONLL_TAGS = ("O", *(f"{place}-{kind}" for place in "BI" for kind in CONLL_TYPES))
+
+
+def base_tagger(folder: Path) -> tuple[Floats, Floats]:
+    """Its weights and biases over the last layer, in our order of tags."""
+    weights, config = read_weights(folder), read_config(folder)
+    rows = [config["label2id"][tag] for tag in CONLL_TAGS]
+    return weights["classifier.weight"][rows], weights["classifier.bias"][rows]
+
+
+class Teacher:
+    """An encoder whose rows end in the tagger's scores."""
+
+    def __init__(self, base: BaseEncoder, device: str, cache: Cache) -> None:
+        folder = base.fetch()
+        with_last_layer = replace(base, taps=(*base.taps, read_config(folder)["num_hidden_layers"]))
+        self._encoder, _ = load_encoder(with_last_layer, device, cache, threads=1)
+        self._weight, self._bias = (torch.tensor(part, device=device) for part in base_tagger(folder))
+        self.runtime, self.device = self._encoder.runtime, device
+
+    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]:
+        width = self._weight.shape[1]
+        return [
+            torch.cat([states[:, :-width], states[:, -width:].float() @ self._weight.T + self._bias], dim=1)
+            for states in self._encoder.encode(windows)
+        ]
+
+
+def split_off_tags(item: Encoded) -> Encoded:
+    states, tag_scores = [rows[:, :-TAGS] for rows in item.states], [rows[:, -TAGS:] for rows in item.states]
+    return replace(item, states=states, tag_scores=tag_scores)
