@@ -1,0 +1,121 @@
+"""Turns every refusal into one shape, with its status chosen in one place."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, Literal
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from deixis._errors import DeixisError, InputError, TooLargeError, TurtleError
+
+Code = Literal[
+    "invalid_json",
+    "invalid_turtle",
+    "unauthorized",
+    "not_found",
+    "method_not_allowed",
+    "too_large",
+    "invalid_request",
+    "overloaded",
+    "internal_error",
+    "not_ready",
+]
+STATUSES: dict[Code, int] = {
+    "invalid_json": 400,
+    "invalid_turtle": 400,
+    "unauthorized": 401,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "too_large": 413,
+    "invalid_request": 422,
+    "overloaded": 429,
+    "internal_error": 500,
+    "not_ready": 503,
+}
+HEADERS: dict[Code, dict[str, str]] = {
+    "unauthorized": {"WWW-Authenticate": "Bearer"},
+    "overloaded": {"Retry-After": "1"},
+    "not_ready": {"Retry-After": "5"},
+}
+INPUT_CODES: dict[type[Exception], Code] = {TooLargeError: "too_large", TurtleError: "invalid_turtle"}
+LONGEST_MESSAGE = 400
+
+
+class Refusal(DeixisError):
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Error(BaseModel):
+    code: Code
+    message: str
+
+
+class ErrorReply(BaseModel):
+    error: Error
+
+
+def describe(error: BaseException) -> Error:
+    code: Code
+    if isinstance(error, Refusal):
+        code = error.code
+    elif isinstance(error, InputError):
+        code = INPUT_CODES.get(type(error), "invalid_request")
+    else:
+        return Error(code="internal_error", message="Linking failed. The server's log has the request id.")
+    # A message can quote a field's name, and that can be any string.
+    return Error(code=code, message=str(error)[:LONGEST_MESSAGE].encode(errors="backslashreplace").decode())
+
+
+def error_response(error: BaseException, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    reply = ErrorReply(error=describe(error))
+    code = reply.error.code
+    return JSONResponse(reply.model_dump(), STATUSES[code], headers or HEADERS.get(code))
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": ErrorReply, "description": HTTPStatus(status).phrase} for status in statuses}
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(DeixisError)
+    async def refused(request: Request, error: DeixisError) -> JSONResponse:
+        return error_response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        return error_response(_explain(error.errors()[0]))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == 404:
+            return error_response(Refusal("not_found", "There is no such route. /docs lists them."))
+        if error.status_code == 405:
+            message = f"This route does not take {request.method}. /docs says what it takes."
+            return error_response(Refusal("method_not_allowed", message), error.headers)
+        # FastAPI wraps whatever else its JSON parser raises.
+        causes = {RecursionError: "is nested too deeply", UnicodeDecodeError: "is not UTF-8"}
+        cause = causes.get(type(error.__cause__), "cannot be read as JSON")
+        return error_response(Refusal("invalid_json", f"body: {cause}"))
+
+
+def _explain(problem: Mapping[str, Any]) -> Refusal:
+    where, *path = problem["loc"]
+    if problem["type"] == "json_invalid":
+        cause = problem["ctx"]["error"]
+        return Refusal("invalid_json", f"body: is not JSON at character {path[0]} ({cause})")
+    # The tags of a union's members are no part of a field's name.
+    field = ".".join(str(part)[:60] for part in path if not str(part).startswith("<")) or where
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        message = "is not a known field"
+        if path[-1] == "candidates":
+            message += " here. POST /link/candidates takes it"
+    elif problem["type"] in ("model_attributes_type", "model_type", "dataclass_type"):
+        message = "must be a JSON object"
+    return Refusal("invalid_request", f"{field}: {message}")

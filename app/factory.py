@@ -1,0 +1,76 @@
+"""Puts the routes and their guards together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI
+from starlette.middleware.cors import CORSMiddleware
+
+import deixis
+from deixis._linker import Linker
+from deixis.app import entity_routes, gerbil_routes, link_routes, status_routes
+from deixis.app.admission import Admission
+from deixis.app.auth import OPEN_PATHS, SECURITY_SCHEMES, RequireKey
+from deixis.app.batcher import Batcher
+from deixis.app.errors import handle_errors
+from deixis.app.metrics import Metrics
+from deixis.app.service import Service
+from deixis.app.settings import Settings
+from deixis.app.tracing import Tracing
+
+ROUTERS: tuple[APIRouter, ...] = (
+    link_routes.router,
+    entity_routes.router,
+    gerbil_routes.router,
+    status_routes.router,
+)
+
+
+def create_app(load: Callable[[], Linker], settings: Settings) -> FastAPI:
+    """The app answers /health at once, and calls `load` in the background."""
+    metrics = Metrics()
+    batcher = Batcher(load, settings.batch_tokens, metrics)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        batcher.start()
+        yield
+        await asyncio.to_thread(batcher.stop)
+
+    app = FastAPI(
+        title="Deixis",
+        summary="Entity linking: text in, spans with Wikipedia ids out. GET /info has this server's limits.",
+        version=deixis.__version__,
+        lifespan=lifespan,
+        redoc_url=None,
+    )
+    app.state.service = Service(settings, batcher, metrics)
+    for router in ROUTERS:
+        app.include_router(router)
+    handle_errors(app)
+
+    # The last one added sees a request first.
+    app.add_middleware(Admission, settings.limits, metrics)
+    if settings.api_key:
+        app.add_middleware(RequireKey, settings.api_key)
+        _document_key(app)
+    app.add_middleware(Tracing, metrics, {*app.openapi()["paths"], *OPEN_PATHS})
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "X-Request-ID"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
+    return app
+
+
+def _document_key(app: FastAPI) -> None:
+    """This gives the docs page its Authorize button."""
+    spec = app.openapi()
+    spec["components"]["securitySchemes"] = SECURITY_SCHEMES
+    for path in spec["paths"].keys() - OPEN_PATHS:
+        for operation in spec["paths"][path].values():
+            operation["security"] = [{scheme: []} for scheme in SECURITY_SCHEMES]

@@ -1,0 +1,45 @@
+"""Refuses what is past the operator's limits, before it is queued."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from deixis._errors import InputError, TooLargeError
+from deixis._results import Document, Span
+from deixis.app.settings import Limits
+
+# Each span's text comes back, so spans that overlap could make a reply of gigabytes.
+SPAN_COVERAGE = 20
+
+
+def check_request(documents: Sequence[Document], top_k: int, limits: Limits) -> None:
+    if top_k > limits.top_k:
+        raise InputError(f"top_k: is over the limit of {limits.top_k}")
+    _check("documents", len(documents), "documents", limits.batch_documents)
+    candidates = sum(size for document in documents for size in _candidate_counts(document))
+    _check("candidates", candidates, "candidates", limits.request_candidates)
+    covered = sum(_covered(document) for document in documents)
+    most_covered = max(SPAN_COVERAGE * limits.document_characters, limits.body_bytes)
+    _check("spans", covered, "characters within spans", most_covered)
+
+
+def check_document(document: Document, limits: Limits) -> None:
+    _check("text", len(document.text), "characters", limits.document_characters)
+    _check("spans", len(document.spans or ()), "spans", limits.document_spans)
+
+
+def _check(field: str, size: int, unit: str, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"{field}: {size} {unit} are over the limit of {limit}")
+
+
+def _spans(document: Document) -> Iterator[Span]:
+    return (span for span in document.spans or () if isinstance(span, Span))
+
+
+def _covered(document: Document) -> int:
+    return sum(min(max(0, span.end - span.start), len(document.text)) for span in _spans(document))
+
+
+def _candidate_counts(document: Document) -> Iterator[int]:
+    sets = document.candidates or ()
+    yield from (max(1, len(listed)) for listed in sets.values()) if isinstance(sets, Mapping) else [len(sets)]
+    yield from (len(span.candidates or ()) for span in _spans(document))

@@ -1,0 +1,39 @@
+"""What /metrics reports."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from deixis.model.scheduler import Observer
+
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+
+class Metrics(Observer):
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Counter("deixis_requests", "Requests.", ["route", "status"], registry=registry)
+        self.request_seconds = Histogram(
+            "deixis_request_seconds", "Time to answer.", ["route"], buckets=SECONDS, registry=registry
+        )
+        self.documents = Counter(
+            "deixis_documents", "Documents linked, failed or dropped.", ["outcome"], registry=registry
+        )
+        self.queue_depth = Gauge("deixis_queue_depth", "Requests waiting or in hand.", registry=registry)
+        self.queue_bytes = Gauge("deixis_queue_bytes", "The size of their bodies.", registry=registry)
+        self._stage_seconds = Histogram(
+            "deixis_stage_seconds", "Time of each stage.", ["stage"], buckets=SECONDS, registry=registry
+        )
+        doublings = [2**power for power in range(16)]
+        self._batch_size = Histogram(
+            "deixis_batch_size", "Windows in an encoder pass.", buckets=doublings[:11], registry=registry
+        )
+        self._batch_tokens = Histogram(
+            "deixis_batch_tokens", "Word pieces in an encoder pass.", buckets=doublings[4:], registry=registry
+        )
+
+    def stage(self, name: str, seconds: float) -> None:
+        self._stage_seconds.labels(name).observe(seconds)
+
+    def batch(self, windows: int, pieces: int) -> None:
+        self._batch_size.observe(windows)
+        self._batch_tokens.observe(pieces)

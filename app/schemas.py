@@ -1,0 +1,187 @@
+"""The JSON that the routes take and give."""
+
+from typing import Annotated
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainValidator,
+    StrictInt,
+    StrictStr,
+    Tag,
+    model_validator,
+)
+from pydantic.dataclasses import dataclass
+
+from deixis._results import Document, Entity, Mention, OffsetUnit, Retrieval, Span
+from deixis.app.errors import Error
+from deixis.app.settings import Limits
+
+CLOSED = ConfigDict(extra="forbid")
+
+
+def _text_or_integer(value: object) -> str | int:
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError("must be a string or an integer")
+    # These are sent back, and a lone surrogate cannot be.
+    if isinstance(value, str) and value != value.encode(errors="ignore").decode():
+        raise ValueError("holds a lone surrogate, which is not a character")
+    return value
+
+
+Identifier = Annotated[str | int, PlainValidator(_text_or_integer, json_schema_input_type=str | int)]
+CandidateList = Annotated[list[Identifier], Field(fail_fast=True)]
+CandidateSets = Annotated[
+    Annotated[CandidateList, Tag("<list>")] | Annotated[dict[str, CandidateList], Tag("<object>")],
+    Discriminator(lambda value: "<object>" if isinstance(value, dict) else "<list>"),
+    Field(
+        description="A list for the whole document, or an object from a mention's text to its list. "
+        "A candidate is an id, title, redirect, Wikipedia or DBpedia URL or QID; an integer is a page id."
+    ),
+]
+SPANS = Field(fail_fast=True, description="Link exactly these: one result each, in this order.")
+
+
+@dataclass(config=CLOSED, slots=True)
+class GivenSpan:
+    """A stretch of the text, end exclusive."""
+
+    start: StrictInt
+    end: StrictInt
+
+
+@dataclass(config=CLOSED, slots=True)
+class FilteredSpan:
+    """A stretch of the text, end exclusive. Its own candidates win over the document's."""
+
+    start: StrictInt
+    end: StrictInt
+    candidates: CandidateList | None = None
+
+
+class LinkOptions(BaseModel):
+    model_config = CLOSED
+
+    top_k: StrictInt = Field(0, ge=0, description="Also return up to this many ranked alternatives.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, strict=True, description="Below it the entity is null. null means the model's own."
+    )
+    retrieval: Retrieval = Field(
+        "hybrid", description="Where candidates come from: `dense` is the index alone, `aliases` the table."
+    )
+    offsets: OffsetUnit = Field("codepoint", description="The unit of every start and end, sent or returned.")
+
+
+class LinkRequest(LinkOptions):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "Marie Curie moved to Paris."}]})
+
+    text: StrictStr
+    spans: Annotated[list[GivenSpan], SPANS] | None = None
+
+    def document(self) -> Document:
+        spans = None if self.spans is None else [Span(span.start, span.end) for span in self.spans]
+        return Document(self.text, spans)
+
+
+class FilteredDocument(BaseModel):
+    model_config = CLOSED
+
+    text: StrictStr
+    spans: Annotated[list[FilteredSpan], SPANS] | None = None
+    candidates: CandidateSets | None = None
+
+    def document(self) -> Document:
+        spans = [Span(span.start, span.end, span.candidates) for span in self.spans or ()]
+        return Document(self.text, None if self.spans is None else spans, self.candidates)
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.candidates is not None or any(span.candidates is not None for span in self.spans or ())
+
+
+class CandidatesRequest(LinkOptions, FilteredDocument):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"text": "Mercury is toxic.", "candidates": ["Mercury (element)", "Mercury (planet)"]}
+            ]
+        }
+    )
+
+    @model_validator(mode="after")
+    def _has_candidates(self) -> "CandidatesRequest":
+        if not self.is_filtered:
+            raise ValueError("needs candidates, for the document or for a span. POST /link needs none")
+        return self
+
+
+class BatchDocument(FilteredDocument):
+    id: Identifier | None = Field(None, description="Comes back with the result. By default, its position.")
+
+
+class BatchRequest(LinkOptions):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"documents": [{"id": "a", "text": "Rain fell on Bergen."}, {"id": "b", "text": "NASA won."}]}
+            ]
+        }
+    )
+
+    documents: list[BatchDocument] = Field(fail_fast=True)
+
+
+class LinkReply(BaseModel):
+    model: str
+    mentions: list[Mention]
+
+
+class CandidatesReply(LinkReply):
+    unknown_candidates: list[str | int]
+
+
+class LinkedDocument(BaseModel):
+    id: str | int
+    mentions: list[Mention]
+
+
+class FilteredResult(LinkedDocument):
+    unknown_candidates: list[str | int]
+
+
+class FailedDocument(BaseModel):
+    id: str | int
+    error: Error
+
+
+class BatchReply(BaseModel):
+    model: str
+    results: list[FilteredResult | LinkedDocument | FailedDocument]
+
+
+class EntitiesReply(BaseModel):
+    entities: list[Entity]
+
+
+class Status(BaseModel):
+    status: str
+
+
+class IndexInfo(BaseModel):
+    kind: str
+    device: str
+
+
+class Info(BaseModel):
+    version: str
+    model: str
+    entities: int
+    device: str = Field(description="Where the encoder runs.")
+    runtime: str
+    index: IndexInfo
+    threshold: float
+    threads: int
+    batch_tokens: int
+    limits: Limits

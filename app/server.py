@@ -1,0 +1,67 @@
+"""Runs the app under uvicorn until it is told to stop, or its model fails to load."""
+
+import os
+import signal
+import socket
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import uvicorn
+
+from deixis._errors import InputError
+from deixis._linker import Linker
+from deixis.app.factory import create_app
+from deixis.app.logs import configure_logs, log
+from deixis.app.settings import Settings
+
+BACKLOG = 2048
+# Longer than a load balancer's usual minute, so that the server is never first to close.
+KEEP_ALIVE_SECONDS = 75
+
+
+def serve(load: Callable[[], Linker], settings: Settings, host: str, port: int) -> None:
+    configure_logs()
+    listener = _listen(host, port)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    app = create_app(load, settings)
+    # uvicorn's access log would hold query strings, and so the API key.
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        backlog=BACKLOG,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    loaded: Future[Linker] = app.state.service.batcher.loaded
+
+    def announce(_: object) -> None:
+        if loaded.exception():
+            server.should_exit = True
+        else:
+            log.info("ready", url=url, model=loaded.result().model)
+
+    loaded.add_done_callback(announce)
+    # uvicorn drains on these signals and then raises them again. A drained stop is a success.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    log.info("loading", url=url)
+    server.run([listener])
+    if not loaded.done():
+        # An orderly exit would abort in the native code that the loading thread is running.
+        os._exit(0)
+    loaded.result()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
+        ) from error
+    # asyncio sets this only on sockets that it made. Without it, each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

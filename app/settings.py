@@ -1,0 +1,24 @@
+"""What an operator can set."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Limits:
+    body_bytes: int = 10_000_000
+    document_characters: int = 200_000
+    batch_documents: int = 256
+    document_spans: int = 10_000
+    request_candidates: int = 100_000
+    top_k: int = 100
+    queue_requests: int = 512
+    queue_bytes: int = 64_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    limits: Limits = Limits()
+    api_key: str | None = field(default=None, repr=False)
+    cors_origins: tuple[str, ...] = ()
+    # Word pieces in one encoder pass. None suits it to the device.
+    batch_tokens: int | None = None

@@ -1,0 +1,3 @@
+from deixis._cli import main
+
+main()

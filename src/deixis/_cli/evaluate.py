@@ -1,0 +1,83 @@
+"""`deixis evaluate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from tqdm import tqdm
+from typer import Argument, Option
+
+from deixis._cli import options
+from deixis._errors import InputError
+from deixis.model.scoring import Matching
+
+
+def evaluate(
+    corpora: Annotated[
+        list[Path], Argument(help="Labelled documents as JSON Lines, or as NIF in a .ttl file.")
+    ],
+    task: Annotated[
+        Literal["both", "a2kb", "d2kb"], Option(help="a2kb is end to end; d2kb gives the spans.")
+    ] = "both",
+    match: Annotated[Matching, Option(help="weak accepts spans that only overlap, end to end.")] = "strong",
+    sweep: Annotated[
+        bool, Option("--sweep", help="Tune a confidence cut-off on the corpus, as GERBIL does.")
+    ] = False,
+    errors: Annotated[Path | None, Option(help="Write every InKB error to this file, as JSON Lines.")] = None,
+    json: Annotated[bool, Option("--json", help="Print JSON Lines instead of tables.")] = False,
+    url: Annotated[str | None, Option(help="Score this running NIF endpoint instead of a model.")] = None,
+    candidates: Annotated[
+        Path | None, Option(help='Sets to pass in: lines of {"mention", "candidates"}.')
+    ] = None,
+    threshold: options.Threshold = None,
+    retrieval: options.RetrievalMode = "hybrid",
+    model: options.Model = None,
+    device: options.Device = "auto",
+    search: options.Search = "faiss",
+    threads: options.Threads = None,
+    cache_dir: options.CacheDir = None,
+    encoder: options.Encoder = None,
+) -> None:
+    """Score labelled corpora as GERBIL does, and count the errors by cause."""
+    from deixis._cli.annotators import EndpointAnnotator, ModelAnnotator, read_candidate_sets
+    from deixis._cli.report import Report
+    from deixis.model.corpus import read_corpus
+
+    if url and (candidates or threshold is not None or retrieval != "hybrid"):
+        raise InputError(
+            "--candidates, --threshold and --retrieval do not reach an endpoint. Put its options in --url."
+        )
+    documents = {path: list(read_corpus(path)) for path in corpora}
+    for path, corpus in documents.items():
+        if not corpus:
+            raise InputError(f"{path} has no documents.")
+    sets = read_candidate_sets(candidates) if candidates else None
+    if (
+        errors
+        and errors.exists()
+        and any(errors.samefile(path) for path in [*corpora, *filter(None, [candidates])])
+    ):
+        raise InputError(f"--errors would overwrite {errors}, which is an input.")
+    try:
+        error_file = (errors or Path(os.devnull)).open("wb")
+    except OSError as error:
+        raise InputError(f"Cannot write {errors}: {error.strerror}") from error
+
+    with error_file:
+        annotator = (
+            EndpointAnnotator(url)
+            if url
+            else ModelAnnotator(
+                options.load_linker(model, device, search, threads, cache_dir, encoder),
+                threshold,
+                retrieval,
+                sets,
+            )
+        )
+        for path, corpus in documents.items():
+            for name in ("a2kb", "d2kb") if task == "both" else (task,):
+                answers = annotator.annotate(corpus, given_spans=name == "d2kb")
+                progress = tqdm(answers, f"{path.name} {name}", len(corpus), leave=False, disable=None)
+                report = Report.of(path, name, corpus, list(progress), annotator.is_known, match, sweep)
+                print(report.json() if json else report.table(), flush=True)
+                error_file.writelines(report.error_lines())

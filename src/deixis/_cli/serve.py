@@ -1,0 +1,54 @@
+"""`deixis serve`."""
+
+from functools import partial
+from typing import Annotated
+
+from typer import Option
+
+from deixis._cli import options
+from deixis.app.settings import Limits, Settings
+
+
+def serve(
+    host: Annotated[str, Option(help="0.0.0.0 serves other machines too.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    model: options.Model = None,
+    device: options.Device = "auto",
+    search: options.Search = "faiss",
+    threads: options.Threads = None,
+    cache_dir: options.CacheDir = None,
+    encoder: options.Encoder = None,
+    api_key: Annotated[str | None, Option(help="Require it as a bearer token or as ?key=.")] = None,
+    cors_origins: Annotated[str, Option(help="Origins that browsers may call from, with commas, or *.")] = "",
+    batch_tokens: Annotated[
+        int | None,
+        Option(
+            min=1, help="Word pieces in one encoder pass. 1 turns batching off.", show_default="by device"
+        ),
+    ] = None,
+    max_body_bytes: Annotated[int, Option(min=1)] = Limits.body_bytes,
+    max_document_characters: Annotated[int, Option(min=1)] = Limits.document_characters,
+    max_batch_documents: Annotated[int, Option(min=1)] = Limits.batch_documents,
+    max_document_spans: Annotated[int, Option(min=1)] = Limits.document_spans,
+    max_request_candidates: Annotated[int, Option(min=1)] = Limits.request_candidates,
+    max_top_k: Annotated[int, Option(min=0)] = Limits.top_k,
+    max_queue_requests: Annotated[int, Option(min=1)] = Limits.queue_requests,
+    max_queue_bytes: Annotated[int, Option(min=1)] = Limits.queue_bytes,
+) -> None:
+    """Serve the HTTP API."""
+    from deixis.app import server
+
+    limits = Limits(
+        body_bytes=max_body_bytes,
+        document_characters=max_document_characters,
+        batch_documents=max_batch_documents,
+        document_spans=max_document_spans,
+        request_candidates=max_request_candidates,
+        top_k=max_top_k,
+        queue_requests=max_queue_requests,
+        queue_bytes=max_queue_bytes,
+    )
+    # A browser never sends the slash that people copy with an address.
+    origins = tuple(origin.rstrip("/") for origin in cors_origins.replace(",", " ").split())
+    load = partial(options.load_linker, model, device, search, threads, cache_dir, encoder)
+    server.serve(load, Settings(limits, api_key, origins, batch_tokens), host, port)
