@@ -18,6 +18,8 @@ from deixis.model.nif import NifDocument, Phrase, read_nif, write_nif
 
 EXAMPLE = """@prefix nif: <http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#> .
 <http://example.org/1#char=0,27> a nif:Context ; nif:isString "Marie Curie moved to Paris." .
+<http://example.org/1#char=21,26> nif:referenceContext <http://example.org/1#char=0,27> ;
+    nif:beginIndex 21 ; nif:endIndex 26 .
 """
 TURTLE = {"text/turtle": {"schema": {"type": "string"}, "example": EXAMPLE}}
 TAKES_TURTLE = {"requestBody": {"required": True, "content": TURTLE}}

@@ -6,25 +6,25 @@ import warnings
 from pathlib import Path
 
 import structlog
+from structlog.stdlib import ProcessorFormatter
 from structlog.typing import EventDict, Processor
 
-log = structlog.stdlib.get_logger("deixis")
+log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
+    logging.getLogger("deixis"), [ProcessorFormatter.wrap_for_formatter], structlog.stdlib.BoundLogger
+)
 
 
 def configure_logs() -> None:
-    shared: list[Processor] = [
+    processors: list[Processor] = [
+        ProcessorFormatter.remove_processors_meta,
         structlog.contextvars.merge_contextvars,
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper("iso"),
         _frames_without_message,
+        structlog.processors.JSONRenderer(),
     ]
-    formatter = structlog.stdlib.ProcessorFormatter
-    structlog.configure(
-        [*shared, formatter.wrap_for_formatter], logger_factory=structlog.stdlib.LoggerFactory()
-    )
     handler = logging.StreamHandler()
-    rendering: list[Processor] = [formatter.remove_processors_meta, structlog.processors.JSONRenderer()]
-    handler.setFormatter(formatter(foreign_pre_chain=shared, processors=rendering))
+    handler.setFormatter(ProcessorFormatter(processors=processors))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("deixis").setLevel(logging.INFO)
     # rdflib quotes the literals and IRIs that it dislikes.

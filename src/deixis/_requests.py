@@ -1,6 +1,6 @@
 """Checks a caller's document and options, and turns the pipeline's rows into a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import get_args
@@ -62,6 +62,10 @@ def _as_span(span: Span | tuple[int, int], number: int) -> Span:
     return span
 
 
+def _is_candidate(item: object) -> bool:
+    return isinstance(item, str | Integral) and not isinstance(item, bool)
+
+
 class _CandidateSets:
     """The caller's lists, keyed by a span's index, by a mention's text, or by None for the whole document."""
 
@@ -69,6 +73,8 @@ class _CandidateSets:
         self._lists: dict[int | str | None, Sequence[Candidate]] = {}
         self._is_by_text = isinstance(document.candidates, Mapping)
         if isinstance(document.candidates, Mapping):
+            if not all(isinstance(name, str) for name in document.candidates):
+                raise InputError("candidates: each key must be a mention's text")
             self._lists.update(document.candidates.items())
         elif document.candidates is not None:
             self._lists[None] = document.candidates
@@ -76,8 +82,10 @@ class _CandidateSets:
             (i, span.candidates) for i, span in enumerate(spans) if span.candidates is not None
         )
         for listed in self._lists.values():
-            if isinstance(listed, str | Integral) or not all(
-                isinstance(item, str | Integral) for item in listed
+            if (
+                isinstance(listed, str)
+                or not isinstance(listed, Collection)
+                or not all(map(_is_candidate, listed))
             ):
                 raise InputError("candidates: each set must be a list of strings and whole numbers")
         self._rows: dict[int | str | None, Ints] = {}

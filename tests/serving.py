@@ -1,0 +1,94 @@
+"""Real servers on loopback, and an encoder that a test can hold still."""
+
+import socket
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+
+import httpx
+import uvicorn
+
+from deixis import Linker
+from deixis.app.factory import create_app
+from deixis.app.settings import Settings
+
+# Only a hang takes this long.
+PATIENCE_SECONDS = 120
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+
+
+def client_for(url):
+    return httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, trust_env=False)
+
+
+@contextmanager
+def starting(load, **settings):
+    config = uvicorn.Config(
+        create_app(load, Settings(**settings)), log_config=None, access_log=False, ws="none"
+    )
+    server = uvicorn.Server(config)
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        with client_for(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
+            yield client
+    finally:
+        server.should_exit = True
+        thread.join(PATIENCE_SECONDS)
+
+
+@contextmanager
+def serving(linker, **settings):
+    with starting(lambda: linker, **settings) as client:
+        wait_until(lambda: client.get("/ready").is_success)
+        yield client
+
+
+def metric(client, name):
+    lines = client.get("/metrics").text.splitlines()
+    return next((float(line.split()[-1]) for line in lines if line.startswith(f"{name} ")), 0)
+
+
+def refusal(reply):
+    """A refusal's status, code and message, once its shape is checked."""
+    (error,) = reply.json().values()
+    assert reply.json() == {"error": {"code": error["code"], "message": error["message"]}}
+    return reply.status_code, error["code"], error["message"]
+
+
+class WatchedEncoder:
+    """Records each pass's window lengths, waits while its gate is shut, and raises what `fault` returns."""
+
+    def __init__(self, linker):
+        self._encoder = linker._engine.encoder
+        self.runtime, self.device = self._encoder.runtime, self._encoder.device
+        self.linker = Linker(replace(linker._engine, encoder=self))
+        self.passes = []
+        self.fault = lambda windows: None
+        self._gate = threading.Event()
+        self._gate.set()
+
+    @contextmanager
+    def shut(self):
+        self.passes.clear()
+        self._gate.clear()
+        try:
+            yield
+        finally:
+            self._gate.set()
+
+    def encode(self, windows):
+        self.passes.append([len(window) for window in windows])
+        self._gate.wait(PATIENCE_SECONDS)
+        if error := self.fault(windows):
+            raise error
+        return self._encoder.encode(windows)

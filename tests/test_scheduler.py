@@ -1,0 +1,72 @@
+import pytest
+import torch
+from serving import WatchedEncoder
+from tiny_world import SENTENCE
+
+from deixis import Document
+from deixis._requests import Options, make_job
+
+
+@pytest.fixture
+def encoder(tiny_linker):
+    return WatchedEncoder(tiny_linker)
+
+
+def job_for(encoder, text):
+    return make_job(encoder.linker._engine, Document(text), Options())
+
+
+def test_documents_share_sorted_passes_within_the_budget_and_one_search(encoder, monkeypatch):
+    search, searches = encoder.linker._engine.search, []
+    monkeypatch.setattr(
+        search, "search", lambda *given, real=search.search: searches.append(1) or real(*given)
+    )
+    encoder.linker.link_many([SENTENCE * repeats for repeats in (3, 1, 2)])
+    assert encoder.passes == [[10, 18, 26]]
+    assert len(searches) == 1
+
+    encoder.linker.link_many([SENTENCE * 10] * 30)
+    assert [len(lengths) for lengths in encoder.passes[1:]] == [9, 9, 9, 3]
+
+
+def test_a_sentence_overtakes_a_long_document_and_a_large_batch(encoder):
+    scheduler = encoder.linker._engine.scheduler()
+    long, batch = job_for(encoder, SENTENCE * 3000), [job_for(encoder, SENTENCE * 20) for _ in range(100)]
+    scheduler.add([long])
+    scheduler.add(batch)
+    scheduler.run_round()
+    scheduler.add([sentence := job_for(encoder, SENTENCE)])
+    scheduler.run_round()
+    assert sentence.future.done()
+    assert not long.future.done()
+    assert not batch[-1].future.done()
+
+
+def test_a_stream_of_sentences_cannot_starve_a_long_document(encoder):
+    scheduler = encoder.linker._engine.scheduler(batch_pieces=30)
+    scheduler.add([long := job_for(encoder, SENTENCE * 60)])
+    for _ in range(100):
+        for _ in range(4):
+            scheduler.add([job_for(encoder, SENTENCE)])
+        scheduler.run_round()
+    assert len(long.future.result(timeout=0).mentions) == 60
+
+
+def test_running_out_of_memory_splits_the_batch(encoder, tiny_linker):
+    encoder.fault = lambda windows: torch.OutOfMemoryError() if len(windows) > 2 else None
+    texts = [SENTENCE * repeats for repeats in range(1, 9)]
+    assert encoder.linker.link_many(texts) == tiny_linker.link_many(texts)
+    assert [len(lengths) for lengths in encoder.passes] == [8, 4, 2, 2, 4, 2, 2]
+
+
+def test_running_out_of_memory_in_the_search_splits_it_too(tiny_linker, monkeypatch):
+    texts = [SENTENCE] * 4
+    expected = tiny_linker.link_many(texts)
+
+    def search(queries, count, real=tiny_linker._engine.search.search):
+        if len(queries) > 1:
+            raise torch.OutOfMemoryError
+        return real(queries, count)
+
+    monkeypatch.setattr(tiny_linker._engine.search, "search", search)
+    assert tiny_linker.link_many(texts) == expected

@@ -1,0 +1,91 @@
+"""`deixis serve` as a process: its logs, its signals and its exit status."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from serving import PATIENCE_SECONDS, client_for, metric, wait_until
+from tiny_world import SENTENCE
+
+from deixis.app.logs import _frames_without_message
+
+COMMAND = [sys.executable, "-m", "deixis", "serve"]
+
+
+@contextmanager
+def process(flags, log, **variables):
+    environment = os.environ | {"TQDM_DISABLE": "1"} | variables
+    with (
+        log.open("w") as file,
+        subprocess.Popen([*COMMAND, "--port", "0", *flags], stderr=file, env=environment) as server,
+    ):
+        try:
+            wait_until(lambda: '"ready"' in log.read_text() or server.poll() is not None)
+            with client_for(json.loads(log.read_text().splitlines()[0])["url"]) as client:
+                yield server, client
+        finally:
+            server.kill()
+
+
+def test_sigterm_finishes_what_was_accepted(tiny_flags, tmp_path):
+    with process(tiny_flags, tmp_path / "log") as (server, client), ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(client.post, "/link", json={"text": SENTENCE * 5000})
+        wait_until(lambda: metric(client, "deixis_batch_size_count"))
+        assert not reply.done()
+        server.send_signal(signal.SIGTERM)
+        assert len(reply.result().json()["mentions"]) == 5000
+        assert server.wait(PATIENCE_SECONDS) == 0
+
+
+def test_logs_are_json_with_a_request_id_and_no_text_or_key(tiny_flags, tmp_path):
+    nif = "http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#"
+    noisy = f'<urn:Private x> <{nif}isString> "Private"^^<http://www.w3.org/2001/XMLSchema#integer> .'
+    variables = {"DEIXIS_API_KEY": "Private-key", "DEIXIS_MAX_TOP_K": "3"}
+    with process(tiny_flags, tmp_path / "log", **variables) as (server, client):
+        client.params = {"key": "Private-key"}
+        assert client.get("/info").json()["limits"]["top_k"] == 3
+        client.post("/link", json={"text": "Private"}, headers={"X-Request-ID": "mine-1"})
+        generated = client.post("/link", json={"Private": 1}, headers={"X-Request-ID": "Private words"})
+        assert client.post("/gerbil", content=noisy).is_success
+        for path in ("/entities/Private", "/Private"):
+            client.get(path)
+        client.get("/entities", params={"q": "Private"})
+        assert "Private" not in client.get("/metrics").text
+        server.terminate()
+        server.wait(PATIENCE_SECONDS)
+    log = (tmp_path / "log").read_text()
+    assert "Private" not in log
+    statuses = {line.get("request_id"): line.get("status") for line in map(json.loads, log.splitlines())}
+    assert (statuses["mine-1"], statuses[generated.headers["X-Request-ID"]]) == (200, 422)
+
+
+def test_a_logged_exception_loses_its_message():
+    try:
+        int("Private")
+    except ValueError as error:
+        event = _frames_without_message(None, "error", {"exc_info": error})
+    assert event["error"] == "ValueError"
+    assert "test_serve.py" in event["traceback"][0]
+    assert "Private" not in str(event)
+
+
+def stopped_start(*flags):
+    finished = subprocess.run([*COMMAND, *flags], capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    assert finished.returncode == 1
+    assert "Traceback" not in finished.stderr
+    return finished.stderr
+
+
+def test_a_corrupt_bundle_stops_the_start(bundle_copy):
+    (bundle_copy / "ranker.safetensors").write_bytes(b"")
+    assert "ranker.safetensors does not match" in stopped_start("--port", "0", "--model", bundle_copy)
+
+
+def test_a_port_in_use_stops_the_start():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Choose another --host or --port" in stopped_start("--port", str(taken.getsockname()[1]))

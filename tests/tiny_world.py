@@ -1,0 +1,103 @@
+"""A made-up Wikipedia and a random BERT, small enough to train on in seconds."""
+
+import json
+import lzma
+import random
+import string
+from itertools import product
+
+import torch
+from safetensors.torch import save_file
+from transformers import BertConfig, BertModel
+
+STEMS = [
+    "".join(parts).title() for parts in product(["ba", "ke", "mi", "no", "su"], ["lan", "dor", "vik", "ret"])
+]
+KINDS = {"town": "flooded after rain", "band": "played a song", "firm": "sold its shares"}
+TITLES = [f"{stem} ({kind})" for stem in STEMS for kind in KINDS]
+SENTENCE = "Then the band Balan played a song. "
+TAGS = ["O", *(f"{place}-{kind}" for kind in ("MISC", "PER", "ORG", "LOC") for place in "BI")]
+
+
+def write_encoder(folder, hidden_size=32, layers=3):
+    words = [*STEMS, *KINDS, *" ".join(KINDS.values()).split(), "the", "Then", *string.punctuation]
+    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_letters + string.digits]
+    vocabulary = list(dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", *words, *letters]))
+    config = BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=hidden_size,
+        num_hidden_layers=layers,
+        num_attention_heads=4,
+        intermediate_size=2 * hidden_size,
+        id2label=dict(enumerate(TAGS)),
+        label2id={tag: number for number, tag in enumerate(TAGS)},
+    )
+    torch.manual_seed(0)
+    weights = {f"bert.{name}": weight for name, weight in BertModel(config).state_dict().items()}
+    weights["bert.embeddings.word_embeddings.weight"] *= 20
+    weights |= {
+        "classifier.weight": torch.zeros(len(TAGS), hidden_size),
+        "classifier.bias": 3 * torch.eye(len(TAGS))[0],
+    }
+    folder.mkdir(exist_ok=True)
+    save_file(weights, folder / "model.safetensors")
+    config.to_json_file(folder / "config.json", use_diff=False)
+    (folder / "vocab.txt").write_text("\n".join(vocabulary))
+    return folder
+
+
+def document(rng, name):
+    """Each name has three senses, and a document's words tell which one is meant."""
+    kind = rng.choice(list(KINDS))
+    text, mentions = "", []
+    for stem in rng.sample(STEMS, 4):
+        text += f"Then the {kind} "
+        mentions.append(
+            {"start": len(text), "end": len(text) + len(stem), "title": f"{stem} ({kind})", "type": "ORG"}
+        )
+        text += f"{stem} {KINDS[kind]}. "
+    return {"id": name, "text": text, "mentions": mentions}
+
+
+def write_data(folder):
+    rng = random.Random(0)
+
+    def write(name, lines):
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with (lzma.open if name.endswith(".xz") else open)(path, "wt", encoding="utf-8") as file:
+            file.writelines(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in lines)
+
+    entities = [f"{title}\t{number + 1}\tQ{number + 1}\t5\tarticle" for number, title in enumerate(TITLES)]
+    not_entities = [
+        "Balan\t\t\t9\tdisambiguation",
+        "Old name\t\t\t9\tredirect",
+        "Red link\t\t\t1\tunconfirmed",
+    ]
+    write(
+        "wikipedia/entities.tsv.xz",
+        ["title\tpage_id\twikidata_id\tinlinks\tstatus", *entities, *not_entities],
+    )
+    write("wikipedia/redirects.tsv.xz", ["title\talias\tkind", "Balan (town)\tBalan City\tredirect"])
+    write("wikipedia/descriptions.tsv.xz", ["title\ttext", "Balan (town)\tBalan is a town that flooded."])
+    lists = ([[mention["title"]] for mention in document(rng, "")["mentions"]] for _ in range(60))
+    write("wikipedia/page-links.jsonl.xz", [{"title": None, "links": links} for links in lists])
+    sizes = {
+        "wikipedia/articles-0.jsonl.xz": 400,
+        "wikipedia/current-events.jsonl.xz": 40,
+        "corpora/aida-train.jsonl": 120,
+        "corpora/aida-dev.jsonl": 20,
+        "corpora/gum.jsonl": 12,
+    }
+    for name, size in sizes.items():
+        write(name, [document(rng, f"{name}-{number}-x") for number in range(size)])
+    return folder
+
+
+def recipe(folder, work, device="cpu", **changes):
+    from deixis.model.training.data import TrainingData
+    from deixis.model.training.recipe import Recipe
+    from deixis.model.training.settings import Settings
+
+    settings = Settings(name="tiny", taps=(1, 2), pretraining_epochs=8, detector_epochs=12, **changes)
+    return Recipe(TrainingData(folder / "data"), work, settings, device, folder / "encoder")
