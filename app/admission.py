@@ -1,4 +1,4 @@
-"""Lets a POST in: bounds its body and the queue, and drops it when its caller goes."""
+"""Lets a request for linking in: bounds its body and the queue, and drops it when its caller goes."""
 
 import asyncio
 from collections.abc import Iterator
@@ -10,23 +10,22 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from deixis._errors import DeixisError, TooLargeError
 from deixis.app.errors import Refusal, error_response
 from deixis.app.metrics import Metrics
+from deixis.app.peers import spotlight
 from deixis.app.settings import Limits
 
 
 class Admission:
     def __init__(self, app: ASGIApp, limits: Limits, metrics: Metrics) -> None:
-        self._app, self._limits = app, limits
+        self._app, self._limits, self._metrics = app, limits, metrics
         self._requests = self._bytes = 0
-        metrics.queue_depth.set_function(lambda: self._requests)
-        metrics.queue_bytes.set_function(lambda: self._bytes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] != "POST":
+        if scope["type"] != "http" or (scope["method"] != "POST" and scope["path"] not in spotlight.PATHS):
             await self._app(scope, receive, send)
             return
         try:
             body = await self._read(Request(scope, receive))
-            with self._place_in_queue(len(body)):
+            with self._place_in_queue(len(body) + len(scope["query_string"])):
                 await self._answer_unless_gone(_as_json(scope), body, receive, send)
         except DeixisError as error:
             await error_response(error)(scope, receive, send)
@@ -56,13 +55,17 @@ class Admission:
             raise Refusal(
                 "overloaded", f"The queue would pass its limit of {limits.queue_bytes} bytes. Retry."
             )
-        self._requests += 1
-        self._bytes += size
+        self._count(1, size)
         try:
             yield
         finally:
-            self._requests -= 1
-            self._bytes -= size
+            self._count(-1, -size)
+
+    def _count(self, requests: int, size: int) -> None:
+        self._requests += requests
+        self._bytes += size
+        self._metrics.queue_depth.set(self._requests)
+        self._metrics.queue_bytes.set(self._bytes)
 
     async def _answer_unless_gone(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         is_answering = False
@@ -88,7 +91,7 @@ class Admission:
 
 
 def _as_json(scope: Scope) -> Scope:
-    """Ignore the stated type, which `curl -d` gets wrong. The Turtle routes read the bytes themselves."""
+    """Ignore the stated type, which `curl -d` gets wrong. Turtle and form routes read the bytes."""
     others = [header for header in scope["headers"] if header[0] != b"content-type"]
     scope["headers"] = [*others, (b"content-type", b"application/json")]
     return scope

@@ -15,6 +15,7 @@ from deixis._errors import DeixisError, InputError, TooLargeError, TurtleError
 Code = Literal[
     "invalid_json",
     "invalid_turtle",
+    "unsupported",
     "unauthorized",
     "not_found",
     "method_not_allowed",
@@ -27,6 +28,7 @@ Code = Literal[
 STATUSES: dict[Code, int] = {
     "invalid_json": 400,
     "invalid_turtle": 400,
+    "unsupported": 400,
     "unauthorized": 401,
     "not_found": 404,
     "method_not_allowed": 405,

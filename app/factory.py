@@ -9,12 +9,13 @@ from starlette.middleware.cors import CORSMiddleware
 
 import deixis
 from deixis._linker import Linker
-from deixis.app import entity_routes, gerbil_routes, link_routes, status_routes
+from deixis.app import entity_routes, gerbil_routes, link_routes, pages, status_routes
 from deixis.app.admission import Admission
 from deixis.app.auth import OPEN_PATHS, SECURITY_SCHEMES, RequireKey
 from deixis.app.batcher import Batcher
 from deixis.app.errors import handle_errors
 from deixis.app.metrics import Metrics
+from deixis.app.peers import azure, rel, spotlight
 from deixis.app.service import Service
 from deixis.app.settings import Settings
 from deixis.app.tracing import Tracing
@@ -24,25 +25,31 @@ ROUTERS: tuple[APIRouter, ...] = (
     entity_routes.router,
     gerbil_routes.router,
     status_routes.router,
+    spotlight.router,
+    azure.router,
+    rel.router,
+    pages.router,
 )
 
 
-def create_app(load: Callable[[], Linker], settings: Settings) -> FastAPI:
-    """The app answers /health at once, and calls `load` in the background."""
+def create_app(load: Callable[[], Linker], settings: Settings, waits_for_model: bool = False) -> FastAPI:
+    """Unless it waits, the app answers /health at once, and calls `load` in the background."""
     metrics = Metrics()
     batcher = Batcher(load, settings.batch_tokens, metrics)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         batcher.start()
+        if waits_for_model:
+            await asyncio.wrap_future(batcher.loaded)
         yield
-        await asyncio.to_thread(batcher.stop)
 
     app = FastAPI(
         title="Deixis",
         summary="Entity linking: text in, spans with Wikipedia ids out. GET /info has this server's limits.",
         version=deixis.__version__,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
     )
     app.state.service = Service(settings, batcher, metrics)

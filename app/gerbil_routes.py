@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from deixis._errors import TurtleError
-from deixis._requests import Options
+from deixis._options import Options
 from deixis._results import Document, Mention, Span
 from deixis.app.errors import documented
 from deixis.app.service import Service, TheService
@@ -81,7 +81,9 @@ async def _annotate(
     replies = []
     for context, document, result in zip(contexts, documents, results, strict=True):
         has_nils = options.nil or document.spans is not None
-        phrases = [_phrase(mention, options.iri) for mention in result.mentions if mention.entity or has_nils]
+        phrases = [
+            phrase_of(mention, options.iri) for mention in result.mentions if mention.entity or has_nils
+        ]
         replies.append(replace(context, phrases=phrases))
     return TurtleResponse(await run_in_threadpool(write_nif, replies))
 
@@ -94,7 +96,7 @@ def _given_spans(context: NifDocument, task: str | None) -> list[Span] | None:
     ]
 
 
-def _phrase(mention: Mention, style: IriStyle) -> Phrase:
+def phrase_of(mention: Mention, style: IriStyle) -> Phrase:
     if mention.entity is None:
         return Phrase(mention.start, mention.end, (nil_iri(mention.text),))
     # GERBIL discards a confidence of exactly zero.

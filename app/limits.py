@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from deixis._errors import InputError, TooLargeError
-from deixis._results import Document, Span
+from deixis._results import Candidate, CustomEntity, Document, Span
 from deixis.app.settings import Limits
 
 # Each span's text comes back, so spans that overlap could make a reply of gigabytes.
 SPAN_COVERAGE = 20
+# A custom entity needs a vector, so it counts as this many candidates, and one more for each alias.
+CUSTOM_WEIGHT = 10
 
 
 def check_request(documents: Sequence[Document], top_k: int, limits: Limits) -> None:
@@ -41,5 +43,13 @@ def _covered(document: Document) -> int:
 
 def _candidate_counts(document: Document) -> Iterator[int]:
     sets = document.candidates or ()
-    yield from (max(1, len(listed)) for listed in sets.values()) if isinstance(sets, Mapping) else [len(sets)]
-    yield from (len(span.candidates or ()) for span in _spans(document))
+    yield from (
+        (max(1, _weight(listed)) for listed in sets.values())
+        if isinstance(sets, Mapping)
+        else [_weight(sets)]
+    )
+    yield from (_weight(span.candidates or ()) for span in _spans(document))
+
+
+def _weight(listed: Sequence[Candidate]) -> int:
+    return sum(CUSTOM_WEIGHT + len(item.aliases) if isinstance(item, CustomEntity) else 1 for item in listed)

@@ -1,7 +1,11 @@
 """What /metrics reports."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+import os
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from deixis.app.workers import METRICS_FOLDER
 from deixis.model.scheduler import Observer
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
@@ -18,8 +22,10 @@ class Metrics(Observer):
         self.documents = Counter(
             "deixis_documents", "Documents linked, failed or dropped.", ["outcome"], registry=registry
         )
-        self.queue_depth = Gauge("deixis_queue_depth", "Requests waiting or in hand.", registry=registry)
-        self.queue_bytes = Gauge("deixis_queue_bytes", "The size of their bodies.", registry=registry)
+        self.queue_depth, self.queue_bytes = (
+            Gauge(f"deixis_queue_{name}", meaning, registry=registry, multiprocess_mode="livesum")
+            for name, meaning in (("depth", "Requests waiting or in hand."), ("bytes", "Their bodies' size."))
+        )
         self._stage_seconds = Histogram(
             "deixis_stage_seconds", "Time of each stage.", ["stage"], buckets=SECONDS, registry=registry
         )
@@ -30,6 +36,12 @@ class Metrics(Observer):
         self._batch_tokens = Histogram(
             "deixis_batch_tokens", "Word pieces in an encoder pass.", buckets=doublings[4:], registry=registry
         )
+
+    def report(self) -> bytes:
+        """With several workers, their sums."""
+        if METRICS_FOLDER not in os.environ:
+            return generate_latest(self.registry)
+        return generate_latest(MultiProcessCollector(None))
 
     def stage(self, name: str, seconds: float) -> None:
         self._stage_seconds.labels(name).observe(seconds)

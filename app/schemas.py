@@ -1,13 +1,16 @@
 """The JSON that the routes take and give."""
 
+from datetime import date
 from typing import Annotated
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
     PlainValidator,
+    StrictBool,
     StrictInt,
     StrictStr,
     Tag,
@@ -15,7 +18,8 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
-from deixis._results import Document, Entity, Mention, OffsetUnit, Retrieval, Span
+from deixis._options import Options
+from deixis._results import CustomEntity, DetectorName, Document, Entity, Mention, OffsetUnit, Retrieval, Span
 from deixis.app.errors import Error
 from deixis.app.settings import Limits
 
@@ -31,14 +35,26 @@ def _text_or_integer(value: object) -> str | int:
     return value
 
 
+def _iso_date(value: object) -> date:
+    try:
+        return date.fromisoformat(value if isinstance(value, str) else "")
+    except ValueError:
+        raise ValueError("must be a date such as 2026-12-31") from None
+
+
 Identifier = Annotated[str | int, PlainValidator(_text_or_integer, json_schema_input_type=str | int)]
-CandidateList = Annotated[list[Identifier], Field(fail_fast=True)]
+Candidate = Annotated[
+    Annotated[Identifier, Tag("<reference>")] | Annotated[CustomEntity, Tag("<entity>")],
+    Discriminator(lambda value: "<entity>" if isinstance(value, dict | CustomEntity) else "<reference>"),
+]
+CandidateList = Annotated[list[Candidate], Field(fail_fast=True)]
 CandidateSets = Annotated[
     Annotated[CandidateList, Tag("<list>")] | Annotated[dict[str, CandidateList], Tag("<object>")],
     Discriminator(lambda value: "<object>" if isinstance(value, dict) else "<list>"),
     Field(
         description="A list for the whole document, or an object from a mention's text to its list. "
-        "A candidate is an id, title, redirect, Wikipedia or DBpedia URL or QID; an integer is a page id."
+        "A candidate is an id, title, redirect, Wikipedia or DBpedia URL or QID; an integer is a page id; "
+        "an object is an entity of your own, for this request only."
     ),
 ]
 SPANS = Field(fail_fast=True, description="Link exactly these: one result each, in this order.")
@@ -72,6 +88,15 @@ class LinkOptions(BaseModel):
         "hybrid", description="Where candidates come from: `dense` is the index alone, `aliases` the table."
     )
     offsets: OffsetUnit = Field("codepoint", description="The unit of every start and end, sent or returned.")
+    detector: DetectorName | None = Field(None, description="By default, the server's own: usually `bert`.")
+    expressions: StrictBool = Field(False, description="Add dates, times, money and percentages.")
+    reference_date: Annotated[date, BeforeValidator(_iso_date)] | None = Field(
+        None, description="Gives its year to dates that have none."
+    )
+    explain: StrictBool = Field(False, description="Say in `found_by` what found each mention.")
+
+    def options(self) -> Options:
+        return Options(**{name: getattr(self, name) for name in LinkOptions.model_fields})
 
 
 class LinkRequest(LinkOptions):
@@ -179,8 +204,9 @@ class Info(BaseModel):
     model: str
     entities: int
     device: str = Field(description="Where the encoder runs.")
-    runtime: str
-    index: IndexInfo
+    runtime: str | None = Field(description="Null, like `index`, on a server that loads no encoder.")
+    index: IndexInfo | None
+    detectors: list[DetectorName] = Field(description="The default comes first.")
     threshold: float
     threads: int
     batch_tokens: int

@@ -5,6 +5,7 @@ import signal
 import socket
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
 import uvicorn
 
@@ -13,16 +14,24 @@ from deixis._linker import Linker
 from deixis.app.factory import create_app
 from deixis.app.logs import configure_logs, log
 from deixis.app.settings import Settings
+from deixis.app.workers import run_workers
 
 BACKLOG = 2048
 # Longer than a load balancer's usual minute, so that the server is never first to close.
 KEEP_ALIVE_SECONDS = 75
 
 
-def serve(load: Callable[[], Linker], settings: Settings, host: str, port: int) -> None:
-    configure_logs()
+def serve(load: Callable[[], Linker], settings: Settings, host: str, port: int, workers: int) -> None:
     listener = _listen(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    if workers == 1:
+        _serve(load, settings, url, listener)
+    else:
+        run_workers(workers, partial(_serve, load, settings, url), listener)
+
+
+def _serve(load: Callable[[], Linker], settings: Settings, url: str, listener: socket.socket) -> None:
+    configure_logs()
     app = create_app(load, settings)
     # uvicorn's access log would hold query strings, and so the API key.
     config = uvicorn.Config(

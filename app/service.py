@@ -7,7 +7,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from deixis._errors import InputError
-from deixis._requests import Options, make_job
+from deixis._options import Options
+from deixis._requests import make_job
 from deixis._results import Document, Result
 from deixis.app.batcher import Batcher
 from deixis.app.limits import check_document, check_request

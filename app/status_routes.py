@@ -1,8 +1,8 @@
 """What an operator asks of the server."""
 
 from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
 
 import deixis
 from deixis.app.errors import documented
@@ -10,11 +10,6 @@ from deixis.app.schemas import IndexInfo, Info, Status
 from deixis.app.service import TheService
 
 router = APIRouter(tags=["Status"])
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> Response:
-    return RedirectResponse("docs")
 
 
 @router.get("/health")
@@ -34,14 +29,16 @@ async def ready(service: TheService) -> Status:
 async def info(service: TheService) -> Info:
     """The model, where it really runs, and the limits."""
     engine = service.batcher.engine
+    encoder, search = engine.bench.encoder, engine.bench.search
     return Info(
         version=deixis.__version__,
-        model=engine.bundle.model,
-        entities=len(engine.pipeline.store.entities),
-        device=engine.encoder.device,
-        runtime=engine.encoder.runtime,
-        index=IndexInfo(kind=engine.search.kind, device=engine.search.device),
-        threshold=engine.bundle.manifest.threshold,
+        model=engine.model,
+        entities=len(engine.store.entities),
+        device=engine.device,
+        runtime=encoder.runtime if encoder else None,
+        index=IndexInfo(kind=search.kind, device=search.device) if search else None,
+        detectors=list(engine.pipelines),
+        threshold=engine.pipeline().threshold,
         threads=engine.threads,
         batch_tokens=service.batcher.batch_tokens,
         limits=service.settings.limits,
@@ -51,4 +48,4 @@ async def info(service: TheService) -> Info:
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented(401))
 async def metrics(service: TheService) -> Response:
     """Counts and timings, for Prometheus."""
-    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(service.metrics.report(), media_type=CONTENT_TYPE_LATEST)

@@ -1,14 +1,16 @@
-"""Measures the service over HTTP: python benchmarks/service.py CORPUS [MEASURE...]"""
+"""Measures how the service bears load: python benchmarks/service.py CORPUS [MEASURE...]"""
 
 import argparse
-import asyncio
 import json
 import random
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from harness import Call, Server, drive, for_seconds, send, serving
+from deixis._bench.harness import Call, Server, serving
+from deixis._bench.service import read_documents
 
 Report = dict[str, Any]
 SOAK_SECONDS = 300
@@ -25,7 +27,7 @@ BAD_CALLS = [
 
 def sentences(texts: list[str]) -> list[str]:
     lines = [line for text in texts for line in text.split("\n") if 20 <= len(line) <= 160]
-    return random.Random(0).sample(lines, min(600, len(lines)))
+    return random.Random(0).sample(lines, min(1500, len(lines)))
 
 
 def long_text(texts: list[str], characters: int) -> str:
@@ -33,66 +35,51 @@ def long_text(texts: list[str], characters: int) -> str:
     return (joined * (1 + characters // len(joined)))[:characters]
 
 
-def throughput(texts: list[str]) -> Report:
-    """The whole corpus from 8 clients, then single sentences on the idle server."""
-    with serving() as server:
-        documents = send(server, list(map(Call.of, texts)), clients=8)
-        stages = server.metrics("deixis_stage_seconds_sum")
-        return {
-            "seconds_to_ready": server.seconds_to_ready,
-            "documents": documents.summary(),
-            "stage_ms_per_document": {
-                stage: round(1000 * total / len(texts), 1) for stage, total in stages.items()
-            },
-            "sentences": send(server, list(map(Call.of, sentences(texts)[:100])), clients=1).summary(),
-            "peak_mb": server.memory("VmHWM"),
-        }
+def private_mb(server: Server) -> int:
+    """Resident memory, less the mapped tables and libraries."""
+    memory = server.process.memory_info()
+    return round((memory.rss - memory.shared) / 1e6)
+
+
+def while_true(condition: Callable[[], bool], draw: Callable[[], Call]) -> Iterator[Call]:
+    while condition():
+        yield draw()
 
 
 def batching(texts: list[str]) -> Report:
     report = {}
     for name, flags in {"on": [], "off": ["--batch-tokens", "1"]}.items():
         with serving(*flags) as server:
-            report[name] = send(server, list(map(Call.of, sentences(texts))), clients=32).summary()
+            report[name] = server.send(map(Call.of, sentences(texts)), clients=32).summary()
     return report | {"ratio": round(report["on"]["per_second"] / report["off"]["per_second"], 2)}
 
 
 def scaling(texts: list[str]) -> Report:
-    """Each length has a fresh server, since a peak cannot be reset."""
+    """Each length has a fresh server, which has not yet grown to fit a longer one."""
     report = {}
     for characters in (20_000, 200_000):
-        with serving() as server:
-            send(server, [Call.of(text) for text in texts[:3]], clients=1)
-            seconds, added = asyncio.run(_time_and_memory(server, Call.of(long_text(texts, characters))))
-            report[str(characters)] = {"seconds": round(seconds, 2), "added_mb": added}
+        with serving() as server, ThreadPoolExecutor(1) as pool:
+            server.send(map(Call.of, texts[:3]), clients=1)
+            before = peak = private_mb(server)
+            linking = pool.submit(server.send, [Call.of(long_text(texts, characters))], 1)
+            while not wait([linking], timeout=0.02).done:
+                peak = max(peak, private_mb(server))
+            report[str(characters)] = {
+                "seconds": round(linking.result().seconds, 2),
+                "added_mb": peak - before,
+            }
     return report
-
-
-async def _time_and_memory(server: Server, call: Call) -> tuple[float, int]:
-    before = peak = server.memory("RssAnon")
-    linking = asyncio.create_task(drive(server, iter([call]), clients=1))
-    while not linking.done():
-        peak = max(peak, server.memory("RssAnon"))
-        await asyncio.sleep(0.02)
-    return linking.result().seconds, peak - before
 
 
 def fairness(texts: list[str]) -> Report:
     """Sentences, one after another, for as long as a long document takes."""
-
-    async def run(server: Server) -> Report:
-        long = asyncio.create_task(drive(server, iter([Call.of(long_text(texts, 100_000))]), clients=1))
-        pool, lots = sentences(texts), random.Random(0)
-
-        def meanwhile() -> Iterator[Call]:
-            while not long.done():
-                yield Call.of(lots.choice(pool))
-
-        short = await drive(server, meanwhile(), clients=1)
-        return {"sentences": short.summary(), "long_seconds": round((await long).seconds, 1)}
-
-    with serving() as server:
-        return asyncio.run(run(server))
+    short, lots = sentences(texts), random.Random(0)
+    with serving() as server, ThreadPoolExecutor(1) as pool:
+        long = pool.submit(server.send, [Call.of(long_text(texts, 100_000))], 1)
+        load = server.send(
+            while_true(lambda: not long.done(), lambda: Call.of(lots.choice(short))), clients=1
+        )
+        return {"sentences": load.summary(), "long_seconds": round(long.result().seconds, 1)}
 
 
 def soak(texts: list[str]) -> Report:
@@ -110,27 +97,24 @@ def soak(texts: list[str]) -> Report:
     def draw() -> Call:
         return lots.choice(lots.choices(kinds, [700, 150, 45, 5, 100])[0])
 
-    async def run(server: Server) -> Report:
-        load = asyncio.create_task(drive(server, for_seconds(SOAK_SECONDS, draw), clients=64))
+    with serving() as server, ThreadPoolExecutor(1) as pool:
+        deadline = time.monotonic() + SOAK_SECONDS
+        load = pool.submit(server.send, while_true(lambda: time.monotonic() < deadline, draw), 64)
         memory = []
-        while not (await asyncio.wait([load], timeout=SOAK_SECONDS / 10))[0]:
-            memory.append([server.memory(), server.memory("RssAnon")])
+        while not wait([load], timeout=SOAK_SECONDS / 10).done:
+            memory.append([server.resident_mb(), private_mb(server)])
         return load.result().summary() | {"resident_and_private_mb": memory}
-
-    with serving() as server:
-        return asyncio.run(run(server))
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (throughput, batching, scaling, fairness, soak)}
+    measures = {measure.__name__: measure for measure in (batching, scaling, fairness, soak)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help='JSON Lines, each with a "text"')
     parser.add_argument("measures", nargs="*", help=f"{', '.join(measures)}; by default, all")
     arguments = parser.parse_args()
     if unknown := set(arguments.measures) - measures.keys():
         parser.error(f"there is no measure {min(unknown)}")
-    with arguments.corpus.open(encoding="utf-8-sig") as lines:
-        texts = [json.loads(line)["text"] for line in lines if line.strip()]
+    texts = [document.text for document in read_documents(arguments.corpus)]
     for name in arguments.measures or measures:
         print(json.dumps({name: measures[name](texts)}), flush=True)
 

@@ -39,16 +39,20 @@ class Source(IntFlag):
 
 
 class AliasTable:
-    def __init__(self, cache: Path) -> None:
-        self._keys = tables.mapped_array(cache / "alias_keys.npy")
-        self._entries = tables.mapped_array(cache / "alias_entries.npy")
+    def __init__(self, keys: NDArray[np.uint64], entries: Entries) -> None:
+        """`keys` are sorted."""
+        self._keys, self._entries = keys, entries
+
+    @classmethod
+    def open(cls, cache: Path) -> "AliasTable":
+        return cls(*(tables.mapped_array(cache / f"alias_{part}.npy") for part in ("keys", "entries")))
 
     @staticmethod
-    def derive(bundle: Path, cache: Path) -> None:
+    def derive(entities_file: Path, redirects_file: Path, aliases_file: Path, cache: Path) -> None:
         """Join the bundle's counted aliases with those that follow from titles and redirects."""
-        entities = tables.read_table(bundle / tables.ENTITIES)
+        entities = tables.read_table(entities_file)
         inlinks = entities["inlinks"].to_numpy()
-        parts = [_counted(bundle), _redirects(bundle), *_from_titles(entities, inlinks)]
+        parts = [_counted(aliases_file), _redirects(redirects_file), *_from_titles(entities, inlinks)]
         keys, entries = merge_entries(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         order = np.lexsort((-inlinks[entries["entity"]], -evidence(entries), keys))
         np.save(cache / "alias_keys.npy", keys[order])
@@ -96,7 +100,7 @@ def merge_entries(keys: NDArray[np.uint64], entries: Entries) -> tuple[NDArray[n
     order = np.lexsort((entries["entity"], keys))
     keys, entries = keys[order], entries[order]
     differs = (keys[1:] != keys[:-1]) | (entries["entity"][1:] != entries["entity"][:-1])
-    firsts = np.flatnonzero(np.concatenate([[True], differs]))
+    firsts = np.flatnonzero(np.concatenate([[True], differs])[: len(keys)])
     merged = entries[firsts]
     for count in COUNTS:
         merged[count] = np.add.reduceat(entries[count], firsts)
@@ -104,7 +108,7 @@ def merge_entries(keys: NDArray[np.uint64], entries: Entries) -> tuple[NDArray[n
     return keys[firsts], merged
 
 
-def _entries(keys: Sequence[str], entities: Any, sources: Any) -> tuple[NDArray[np.uint64], Entries]:
+def new_entries(keys: Sequence[str], entities: Any, sources: Any) -> tuple[NDArray[np.uint64], Entries]:
     entries = np.zeros(len(keys), ENTRY)
     entries["entity"], entries["sources"] = entities, sources
     return _keyed(keys, entries)
@@ -116,19 +120,19 @@ def _keyed(keys: Sequence[str], entries: Entries) -> tuple[NDArray[np.uint64], E
     return hash_keys(keys)[has_key], entries[has_key]
 
 
-def _counted(bundle: Path) -> tuple[NDArray[np.uint64], Entries]:
-    table = tables.read_table(bundle / tables.ALIASES)
+def _counted(path: Path) -> tuple[NDArray[np.uint64], Entries]:
+    table = tables.read_table(path)
     sources = table["is_redirect"].to_numpy() * int(Source.REDIRECT)
-    keys, entries = _entries(table["key"].to_pylist(), table["entity"].to_numpy(), sources)
+    keys, entries = new_entries(table["key"].to_pylist(), table["entity"].to_numpy(), sources)
     for count in COUNTS:
         entries[count] = table[count].to_numpy()
     return keys, entries
 
 
-def _redirects(bundle: Path) -> tuple[NDArray[np.uint64], Entries]:
-    table = tables.read_table(bundle / tables.REDIRECTS)
+def _redirects(path: Path) -> tuple[NDArray[np.uint64], Entries]:
+    table = tables.read_table(path)
     keys = [name_key(title) for title in table["title"].to_pylist()]
-    return _entries(keys, table["entity"].to_numpy(), Source.REDIRECT)
+    return new_entries(keys, table["entity"].to_numpy(), Source.REDIRECT)
 
 
 def _from_titles(entities: pa.Table, inlinks: Ints) -> Iterator[tuple[NDArray[np.uint64], Entries]]:
@@ -139,15 +143,15 @@ def _from_titles(entities: pa.Table, inlinks: Ints) -> Iterator[tuple[NDArray[np
         own[count] = entities[count].to_numpy()
     yield _keyed([name_key(title) for title in titles], own)
 
-    shortened = [(row, short) for row, title in enumerate(titles) for short in _bare_forms(title)]
-    yield _entries(
+    shortened = [(row, short) for row, title in enumerate(titles) for short in bare_forms(title)]
+    yield new_entries(
         [name_key(short) for _, short in shortened], [row for row, _ in shortened], Source.BARE_TITLE
     )
 
     # Short forms are shared by thousands of entities, so each keeps only its best known ones.
     best_first = np.argsort(-inlinks, kind="stable")[: np.count_nonzero(inlinks >= 2)]
     forms = [(row, *form) for row in best_first.tolist() for form in _short_forms(titles[row])]
-    keys, entries = _entries(
+    keys, entries = new_entries(
         [name_key(form[1]) for form in forms], *([form[i] for form in forms] for i in (0, 2))
     )
     order = np.argsort(keys, kind="stable")
@@ -155,7 +159,7 @@ def _from_titles(entities: pa.Table, inlinks: Ints) -> Iterator[tuple[NDArray[np
     yield keys[kept], entries[kept]
 
 
-def _bare_forms(title: str) -> set[str]:
+def bare_forms(title: str) -> set[str]:
     bare = bare_title(title)
     return {bare, bare.partition(", ")[0], trim(bare)} - {title}
 

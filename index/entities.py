@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from deixis._arrays import Ints
-from deixis._results import Candidate, Entity
+from deixis._results import Entity
 from deixis.index import tables
 from deixis.index.names import hash_keys
 
 NO_ENTITY = -1
+WIKIPEDIA = "https://en.wikipedia.org/wiki/"
 ARTICLE_URL = re.compile(
     r"https?://(?:en\.(?:m\.)?wikipedia\.org/wiki|(?:www\.)?dbpedia\.org/(?:resource|page))/([^#]+).*", re.I
 )
@@ -27,6 +28,7 @@ QID = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:entity|wiki)/)?Q(\d+)"
 class EntityTable:
     def __init__(self, cache: Path) -> None:
         table = pa.ipc.open_file(pa.memory_map(str(cache / "entities.arrow"))).get_batch(0)
+        self._url = (table.schema.metadata or {}).get(b"url", b"").decode() or WIKIPEDIA
         self._titles = table["title"]
         self._page_ids = table["page_id"].to_numpy()
         self._qids = table["qid"].to_numpy()
@@ -35,11 +37,11 @@ class EntityTable:
         self._key_rows = tables.mapped_array(cache / "entity_key_rows.npy")
 
     @staticmethod
-    def derive(bundle: Path, cache: Path) -> None:
-        table = tables.read_table(bundle / tables.ENTITIES)
+    def derive(entities_file: Path, redirects_file: Path, cache: Path) -> None:
+        table = tables.read_table(entities_file)
         with pa.ipc.new_file(cache / "entities.arrow", table.schema) as writer:
             writer.write_table(table)
-        redirects = tables.read_table(bundle / tables.REDIRECTS)
+        redirects = tables.read_table(redirects_file)
         titles = chain(table["title"].to_pylist(), redirects["title"].to_pylist())
         keys = [hash_keys(f"title:{title}" for title in titles)]
         rows = [np.arange(len(table)), redirects["entity"].to_numpy()]
@@ -64,12 +66,12 @@ class EntityTable:
         return Entity(
             id=identifier,
             title=title,
-            url=f"https://en.wikipedia.org/wiki/{quote(identifier, safe=';@$!*(),/~:')}",
+            url=self._url + quote(identifier, safe=";@$!*(),/~:"),
             page_id=int(self._page_ids[row]) or None,
             wikidata_id=f"Q{self._qids[row]}" if self._qids[row] else None,
         )
 
-    def resolve(self, references: Sequence[Candidate]) -> Ints:
+    def resolve(self, references: Sequence[str | int]) -> Ints:
         """Each reference's row, or NO_ENTITY."""
         readings = [(i, key) for i, reference in enumerate(references) for key in _readings(reference)]
         owners = np.array([i for i, _ in readings], np.int64)
@@ -95,7 +97,7 @@ def normal_title(title: str) -> str:
     return " ".join(unicodedata.normalize("NFC", title).replace("_", " ").split())
 
 
-def _readings(reference: Candidate) -> Iterator[str]:
+def _readings(reference: str | int) -> Iterator[str]:
     """The keys that a reference may stand for, best first."""
     if not isinstance(reference, str):
         yield f"page_id:{reference}"

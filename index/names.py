@@ -23,17 +23,17 @@ NOT_IN_KEY = bytes(
 WORD = re.compile(r"[a-z0-9+#]+")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return (name if name.isascii() else anyascii(name)).lower().replace("&", " and ")
 
 
 def name_key(name: str) -> str:
     """One key for spellings that differ in case, accents, spacing or punctuation."""
-    return _folded(name).encode().translate(None, NOT_IN_KEY).decode()
+    return folded(name).encode().translate(None, NOT_IN_KEY).decode()
 
 
 def name_words(name: str) -> list[str]:
-    return WORD.findall(_folded(name).replace(".", "").replace("'", ""))
+    return WORD.findall(folded(name).replace(".", "").replace("'", ""))
 
 
 def bare_title(title: str) -> str:

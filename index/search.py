@@ -5,7 +5,8 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from deixis._arrays import Ints
+from deixis._arrays import Floats, Ints
+from deixis.index.store import Column
 from deixis.index.vectors import VectorTable
 
 
@@ -39,3 +40,12 @@ class TorchSearch:
         order = torch.cat(scores, dim=1).argsort(dim=1, descending=True, stable=True)[:, :count]
         found = torch.cat(rows, dim=1).gather(1, order).cpu().numpy()
         return np.pad(found, ((0, 0), (0, count - found.shape[1])), constant_values=-1)
+
+
+def best_of(shortlists: Ints, queries: Floats, vectors: Column, count: int) -> Ints:
+    """Each query's best rows of its shortlist, by the full vectors. Of equals, the first row wins."""
+    shortlists = np.sort(shortlists, axis=1)
+    scores = np.einsum("qkd,qd->qk", vectors[np.maximum(shortlists, 0)], queries)
+    is_void = np.diff(shortlists, axis=1, prepend=-1) == 0
+    order = np.argsort(np.where(is_void, np.inf, -scores), axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(np.where(is_void, -1, shortlists), order, axis=1)

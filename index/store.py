@@ -1,35 +1,70 @@
 """Everything that is known about the entities, mapped from a folder derived from the bundle."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
+from deixis._arrays import Ints
 from deixis._results import Entity
 from deixis.index import tables
-from deixis.index.aliases import AliasTable
+from deixis.index.aliases import AliasTable, Entries
 from deixis.index.entities import NO_ENTITY, EntityTable, normal_title
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
+from deixis.index.wording import derive_wordings, open_wordings
 
 STORE_FILES = (tables.ENTITIES, tables.REDIRECTS, tables.ALIASES, CONTEXT_CODES)
 
 
+class Entities(Protocol):
+    def __len__(self) -> int: ...
+
+    def entity(self, row: int) -> Entity: ...
+
+    def resolve(self, references: Sequence[str | int]) -> Ints: ...
+
+    def starting_with(self, prefix: str, limit: int) -> Ints: ...
+
+
+class Aliases(Protocol):
+    def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]: ...
+
+
+class Column(Protocol):
+    """An item for each entity."""
+
+    def __getitem__(self, rows: Ints, /) -> NDArray[Any]: ...
+
+
 @dataclass(frozen=True)
 class Store:
-    entities: EntityTable
-    aliases: AliasTable
-    vectors: VectorTable
+    entities: Entities
+    aliases: Aliases
+    vectors: Column
+    wordings: Column
+    inlinks: Column
 
     @classmethod
     def open(cls, cache: Path) -> "Store":
-        return cls(EntityTable(cache), AliasTable(cache), VectorTable.open(cache))
+        entities = EntityTable(cache)
+        vectors = VectorTable.open(cache)
+        return cls(entities, AliasTable.open(cache), vectors, open_wordings(cache), entities.inlinks)
 
     @staticmethod
-    def derive(bundle: Path, cache: Path) -> None:
-        steps = (EntityTable.derive, AliasTable.derive, VectorTable.derive)
+    def derive(files: Mapping[str, Path], cache: Path) -> None:
+        entities, redirects, aliases, codes = (files[name] for name in STORE_FILES)
+        steps = (
+            lambda: EntityTable.derive(entities, redirects, cache),
+            lambda: AliasTable.derive(entities, redirects, aliases, cache),
+            lambda: derive_wordings(entities, cache),
+            lambda: VectorTable.derive(entities, codes, cache),
+        )
         for derive in tqdm(steps, desc="Unpacking the entities", unit="table"):
-            derive(bundle, cache)
+            derive()
 
     def find(self, name: str, limit: int) -> list[Entity]:
         """Entities that go by this name, likeliest first, then those whose title starts with it."""

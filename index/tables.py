@@ -13,8 +13,8 @@ REDIRECTS = "redirects.parquet"
 ALIASES = "aliases.parquet"
 
 
-def write_table(columns: dict[str, Any], path: Path, sorted_by: str) -> None:
-    table = pa.table(columns)
+def write_table(columns: dict[str, Any], path: Path, sorted_by: str, metadata: Any = None) -> None:
+    table = pa.table(columns, metadata=metadata)
     # A sorted text column is stored as each row's difference from the row before.
     encodings = {
         field.name: "DELTA_BYTE_ARRAY" if field.name == sorted_by else "BYTE_STREAM_SPLIT"
@@ -32,6 +32,17 @@ def write_table(columns: dict[str, Any], path: Path, sorted_by: str) -> None:
         max_rows_per_page=1 << 24,
         row_group_size=1 << 24,
     )
+
+
+def write_redirects(redirects: dict[str, int], path: Path) -> None:
+    titles = sorted(redirects)
+    columns = {"title": texts(titles), "entity": np.array([redirects[title] for title in titles], np.int32)}
+    write_table(columns, path, sorted_by="title")
+
+
+def texts(values: list[str]) -> pa.Array:
+    """A column of text, even if it is empty."""
+    return pa.array(values, pa.string())
 
 
 def read_table(path: Path) -> pa.Table:

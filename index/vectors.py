@@ -13,6 +13,8 @@ CONTEXT_CODES = "vectors.safetensors"
 CONTEXT_DIMENSIONS = 128
 DIMENSIONS = CONTEXT_DIMENSIONS + NAME_DIMENSIONS
 ROWS_AT_ONCE = 65536
+# The tier of an entity that an imported file had no vector for.
+NO_VECTOR = 255
 
 
 class VectorTable:
@@ -26,11 +28,11 @@ class VectorTable:
         return cls(tables.mapped_array(cache / "vectors.npy"))
 
     @staticmethod
-    def derive(bundle: Path, cache: Path) -> None:
-        titles = tables.read_table(bundle / tables.ENTITIES)["title"]
+    def derive(entities: Path, context_codes: Path, cache: Path) -> None:
+        titles = tables.read_table(entities)["title"]
         rows = np.lib.format.open_memmap(cache / "vectors.npy", "w+", np.int8, (len(titles), DIMENSIONS))
-        stored = safetensors.numpy.load_file(bundle / CONTEXT_CODES)
-        for tier in np.unique(stored["tiers"]):
+        stored = safetensors.numpy.load_file(context_codes)
+        for tier in np.setdiff1d(stored["tiers"], [NO_VECTOR]):
             members = np.flatnonzero(stored["tiers"] == tier)
             codes, centroids, rotation = (
                 stored[f"{tier}.{part}"] for part in ("codes", "centroids", "rotation")
@@ -63,3 +65,11 @@ def as_bytes(vectors: Floats) -> np.ndarray:
     largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12)
     codes: np.ndarray = np.rint(vectors * (127 / largest)).astype(np.int8)
     return codes
+
+
+def balancing_rotation(vectors: Floats, parts: int) -> Floats:
+    """The principal axes, dealt to the parts back and forth so that each gets about the same variance."""
+    _, axes = np.linalg.eigh(np.cov(vectors.T))
+    hands = np.arange(CONTEXT_DIMENSIONS).reshape(-1, parts)
+    hands[1::2] = hands[1::2, ::-1]
+    return np.ascontiguousarray(axes.T[hands.T.ravel()], np.float32)

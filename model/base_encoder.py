@@ -1,17 +1,27 @@
 """The pretrained BERT that a bundle builds on, fetched from Hugging Face or read from a folder."""
 
-import hashlib
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 
 from deixis._arrays import Floats
 from deixis._errors import BundleError
+from deixis._files import file_digest
 
 FILES = ("config.json", "vocab.txt", "model.safetensors")
+# From our names for a layer's parts to those in the file. `attend` is three matrices side by side.
+LAYER_PARTS = {
+    "attend": ("attention.self.query", "attention.self.key", "attention.self.value"),
+    "mix": ("attention.output.dense",),
+    "mix_norm": ("attention.output.LayerNorm",),
+    "widen": ("intermediate.dense",),
+    "narrow": ("output.dense",),
+    "narrow_norm": ("output.LayerNorm",),
+}
 
 
 @dataclass(frozen=True)
@@ -19,8 +29,6 @@ class BaseEncoder:
     # A Hugging Face model's name, or a folder that holds its files.
     name: str
     revision: str | None
-    # The layers whose states the heads read. Layers above the last are never run.
-    taps: tuple[int, ...]
     sha256: dict[str, str]
 
     def in_folder(self, folder: Path | None) -> "BaseEncoder":
@@ -64,11 +72,30 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def read_weights(folder: Path) -> dict[str, Floats]:
-    weights = safetensors.numpy.load_file(folder / "model.safetensors")
-    return {name.removeprefix("bert."): weight for name, weight in weights.items()}
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def read_weights(folder: Path, updates: Path | None = None) -> dict[str, Floats]:
+    """The weights under our names, with a fine-tuned model's updates merged in."""
+    stored = {
+        name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): weight
+        for name, weight in safetensors.numpy.load_file(folder / "model.safetensors").items()
+    }
+    weights = {name: weight for name, weight in stored.items() if name.startswith("classifier.")}
+    weights["words.weight"] = stored["embeddings.word_embeddings.weight"]
+    # Every piece is of the first segment.
+    segment = stored["embeddings.token_type_embeddings.weight"][0]
+    weights["positions.weight"] = stored["embeddings.position_embeddings.weight"] + segment
+    for kind in ("weight", "bias"):
+        weights[f"norm.{kind}"] = stored[f"embeddings.LayerNorm.{kind}"]
+        for layer in range(read_config(folder)["num_hidden_layers"]):
+            for ours, theirs in LAYER_PARTS.items():
+                parts = [stored.pop(f"encoder.layer.{layer}.{name}.{kind}") for name in theirs]
+                weights[f"layers.{layer}.{ours}.{kind}"] = np.concatenate(parts)
+    changes = safetensors.numpy.load_file(updates) if updates else {}
+    for name, change in changes.items():
+        part, _, kind = name.rpartition(".")
+        if kind == "up":
+            weights[f"{part}.weight"] += change.astype(np.float32) @ changes[f"{part}.down"].astype(
+                np.float32
+            )
+        elif kind != "down":
+            weights[name] = change.astype(np.float32)
+    return weights

@@ -10,8 +10,8 @@ from deixis._arrays import Bools, Floats, Ints, rank_in_group
 from deixis._results import Retrieval
 from deixis.index.aliases import COUNTS, ENTRY, Entries, evidence, pair_codes
 from deixis.index.entities import NO_ENTITY
-from deixis.index.store import Store
-from deixis.index.vectors import ROWS_AT_ONCE, VectorTable
+from deixis.index.store import Column, Store
+from deixis.index.vectors import ROWS_AT_ONCE
 
 NEIGHBOURS = 10
 # In a caller's set: enough that a short list is ranked whole.
@@ -108,7 +108,7 @@ def _best(mentions: Ints, scores: Floats | Ints, count: int) -> tuple[Ints, Ints
 
 
 def _ranked_aliases(
-    block: Block, vectors: VectorTable, owners: Ints, entries: Entries
+    block: Block, vectors: Column, owners: Ints, entries: Entries
 ) -> list[tuple[Ints, Ints, Ints]]:
     """The commonest senses of each name, and those that fit this context best."""
     scored, ranks = _best(owners, evidence(entries), ALIASES_SCORED)
@@ -122,7 +122,7 @@ def _ranked_aliases(
     ]
 
 
-def _ranked_neighbours(block: Block, vectors: VectorTable) -> tuple[Ints, Ints, Ints]:
+def _ranked_neighbours(block: Block, vectors: Column) -> tuple[Ints, Ints, Ints]:
     best = np.pad(block.neighbours, ((0, 0), (0, NEIGHBOURS_IN_SET - NEIGHBOURS)), constant_values=NO_ENTITY)
     # A flat GPU index ignores selectors, so a set is scored from its own vectors on every device.
     for rows, mentions in _shared_sets(block):

@@ -3,8 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from pathlib import Path
 
 import regex
+
+from deixis.index.tables import read_table
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 SENTENCE = regex.compile(r"(?:[^\n.!?]++|[.!?](?!\s))++[.!?]?")
@@ -24,6 +27,10 @@ class Recaser:
 
     def __init__(self, forms: Iterable[str]) -> None:
         self.forms = {form.lower(): form for form in forms}
+
+    @classmethod
+    def open(cls, path: Path) -> "Recaser":
+        return cls(read_table(path)["form"].to_pylist())
 
     def recase(self, text: str) -> str:
         """Change letter case alone, so that every offset still holds."""
@@ -74,6 +81,14 @@ class Recaser:
             if pairs[i]:
                 usual[i : i + 2] = pairs[i].split(" ")
         return usual
+
+
+def upper_case(text: str) -> str:
+    """Letter for letter, so that every offset still holds."""
+    upper = text.upper()
+    return (
+        upper if len(upper) == len(text) else "".join(c.upper() if len(c.upper()) == 1 else c for c in text)
+    )
 
 
 def _guess(word: str) -> str:

@@ -1,6 +1,6 @@
 """Labelled documents, from JSON Lines or NIF files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,8 +41,16 @@ class LabelledDocument:
     title: str | None = None
 
 
+def is_corpus(path: Path) -> bool:
+    return _has_suffix(path, {".jsonl", ".ndjson", ".json", *NIF_SUFFIXES})
+
+
+def _has_suffix(path: Path, suffixes: Set[str]) -> bool:
+    return not suffixes.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
+
+
 def read_corpus(path: Path) -> Iterator[LabelledDocument]:
-    is_nif = NIF_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
+    is_nif = _has_suffix(path, NIF_SUFFIXES)
     for place, document in _read_nif(path) if is_nif else read_json_lines(path, LabelledDocument):
         for label in document.mentions:
             if not 0 <= label.start < label.end <= len(document.text):

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from deixis._errors import DeviceError
@@ -36,3 +37,9 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quota, period = CPU_QUOTA.read_text().split() if CPU_QUOTA.exists() else ("max", "")
     return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
+
+
+def upload(array: np.ndarray | torch.Tensor, device: str | torch.device) -> torch.Tensor:
+    """From pinned memory, a copy to a GPU joins its queue and the host does not wait."""
+    tensor = torch.as_tensor(array)
+    return tensor if str(device) == "cpu" else tensor.pin_memory().to(device, non_blocking=True)

@@ -1,16 +1,14 @@
 """Describes a block's mentions and candidates to the ranker."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-
 import numpy as np
 import torch
 
-from deixis._arrays import Floats
-from deixis.index.aliases import Source, initials
-from deixis.index.names import bare_title, name_words
+from deixis._arrays import Bools, Floats
+from deixis.index.aliases import Source, pair_codes
+from deixis.index.names import name_words
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.index.wording import CONTENT_WORDS, NO_WORD, Shape, Wordings, word_hashes, wordings
 from deixis.model.antecedents import NONE
 from deixis.model.candidates import Block, Pairs
 from deixis.model.ranker import Problem
@@ -18,60 +16,29 @@ from deixis.model.ranker import Problem
 NEARBY_CHARACTERS = 25
 # Words of the text count as evidence this far from the mention's block.
 CONTEXT_CHARACTERS = 3000
-FUNCTION_WORDS = frozenset(["the", "of", "and", "in", "at", "for", "a", "on", "to", "de"])
-
-
-@dataclass(frozen=True, slots=True)
-class _Name:
-    text: str
-    words: tuple[str, ...]
-    word_set: frozenset[str]
-
-
-@dataclass(frozen=True, slots=True)
-class _Title:
-    bare: _Name
-    word_set: frozenset[str]
-    initials: str
-    years: frozenset[str]
-    shape: tuple[float, ...]
+SOURCE_BITS = np.array([source.value for source in Source], np.uint8)
+SHAPE_BITS = np.array([shape.value for shape in Shape], np.uint8)
 
 
 def describe(block: Block, pairs: Pairs, store: Store) -> Problem:
-    names = [_name(name) for name in block.names]
+    names = wordings(block.names)
     vectors = store.vectors[pairs.entities]
-    _, same_name = np.unique([" ".join(name.words) for name in names], return_inverse=True)
     pair_features = [
         _fit(block, pairs, vectors),
         _priors(block, pairs, store),
-        _wording(block, pairs, names, store),
+        _wording(block, pairs, names, store.wordings[pairs.entities]),
     ]
     return Problem(
         mention_features=torch.from_numpy(_mention_features(block, pairs, names)),
         queries=torch.from_numpy(block.queries[:, :CONTEXT_DIMENSIONS]),
         documents=torch.zeros(len(names), dtype=torch.int64),
-        same_name=torch.from_numpy(same_name),
+        same_name=torch.from_numpy(names["words"].astype(np.int64)),
         antecedents=torch.from_numpy(block.antecedents),
         pair_mentions=torch.from_numpy(pairs.mentions),
         pair_entities=torch.from_numpy(pairs.entities),
         pair_features=torch.from_numpy(np.concatenate(pair_features, axis=1, dtype=np.float32)),
         pair_vectors=torch.from_numpy(vectors[:, :CONTEXT_DIMENSIONS] * np.float32(2**0.5)),
     )
-
-
-def _name(text: str) -> _Name:
-    words = tuple(name_words(text))
-    return _Name(text, words, frozenset(words) - FUNCTION_WORDS)
-
-
-@lru_cache(maxsize=8192)
-def _title(title: str) -> _Title:
-    bare = _name(bare_title(title))
-    word_set = frozenset(name_words(title)) - FUNCTION_WORDS
-    years = frozenset(word for word in word_set if len(word) == 4 and word.isdigit())
-    is_phrase = any(word.islower() and word not in FUNCTION_WORDS for word in bare.text.split())
-    shape = (bare.text != title, ", " in bare.text, bool(years), is_phrase, min(len(bare.words), 6) / 3)
-    return _Title(bare, word_set, initials(bare.text.split() or "-").lower(), years, shape)
 
 
 def _log(counts: np.ndarray) -> Floats:
@@ -99,81 +66,98 @@ def _priors(block: Block, pairs: Pairs, store: Store) -> Floats:
         np.where(is_lower, counts["lower_case"], counts["links"] - counts["lower_case"])
         for counts in (entries, totals)
     )
-    columns = [_log(store.entities.inlinks[pairs.entities]) * (block.retrieval != "dense")]
+    columns = [_log(store.inlinks[pairs.entities]) * (block.retrieval != "dense")]
     for count, total in (
         (entries["links"], totals["links"]),
         (same_case, same_case_total),
         (entries["news"], totals["news"]),
     ):
         columns += [_log(count), count / (total + 0.5)]
-    return np.column_stack([*columns, *((entries["sources"] & source.value) > 0 for source in Source)])
+    return np.column_stack([*columns, (entries["sources"][:, None] & SOURCE_BITS) > 0])
 
 
-def _wording(block: Block, pairs: Pairs, names: list[_Name], store: Store) -> Floats:
+def _wording(block: Block, pairs: Pairs, mentions: Wordings, titles: Wordings) -> Floats:
     """How the title's words relate to the mention's, and whether its other words are in the text."""
-    low = max(0, int(np.median(block.starts)) - CONTEXT_CHARACTERS)
-    in_text = set(name_words(block.text[low : low + 2 * CONTEXT_CHARACTERS])).union(
-        *(name.words for name in names)
-    )
-    mentioned = {name.words for name in names}
+    names, words = mentions[pairs.mentions], titles["content"]
+    is_shared = _shared(words, names["content"])
+    is_extra = (words != NO_WORD) & ~is_shared
+    is_own = np.arange(CONTENT_WORDS) < titles["own"][:, None]
+    is_in_text = _is_among(words, _words_in_text(block, mentions))
+    is_nearby = _is_among(pair_codes(pairs.mentions[:, None], words), _words_nearby(block))
+    shared, extra, found = (marks.sum(axis=1) for marks in (is_shared, is_extra, is_extra & is_in_text))
+    is_same = titles["words"] == names["words"]
+    columns = [
+        titles["text"] == names["text"],
+        is_same,
+        titles["last"] == names["last"],
+        titles["first"] == names["first"],
+        titles["initials"] == names["words"],
+        shared / np.maximum(names["own"], 1),
+        (is_shared & is_own).sum(axis=1) / np.maximum(titles["own"], 1),
+        extra / 3,
+        found / np.maximum(extra, 1),
+        np.minimum(found, 3),
+        (is_extra & is_nearby).any(axis=1),
+        ~is_same & _is_among(titles["words"], mentions["words"]),
+        (is_in_text & (words & 1 > 0)).any(axis=1),
+        (titles["shape"][:, None] & SHAPE_BITS) > 0,
+        np.minimum(titles["length"], 6) / 3,
+    ]
+    return np.column_stack(columns)
+
+
+def _shared(words: np.ndarray, others: np.ndarray) -> Bools:
+    """Which words are among the others of their row."""
+    is_shared: Bools = (words[:, :, None] == others[:, None]).any(axis=2) & (words != NO_WORD)
+    return is_shared
+
+
+def _is_among(values: np.ndarray, known: np.ndarray) -> Bools:
+    """`np.isin`, without its fixed cost."""
+    ordered = np.sort(np.append(known[known != NO_WORD], np.iinfo(known.dtype).max).astype(known.dtype))
+    is_among: Bools = ordered[np.searchsorted(ordered, values)] == values
+    return is_among
+
+
+def _words_in_text(block: Block, mentions: Wordings) -> np.ndarray:
+    low = max(0, int(block.starts[len(block.starts) // 2]) - CONTEXT_CHARACTERS)
+    words = word_hashes(set(name_words(block.text[low : low + 2 * CONTEXT_CHARACTERS])))
+    return np.concatenate([words, mentions["content"].ravel()])
+
+
+def _words_nearby(block: Block) -> np.ndarray:
+    text, reach = block.text, NEARBY_CHARACTERS
     nearby = [
-        {
-            *name_words(block.text[max(0, start - NEARBY_CHARACTERS) : start]),
-            *name_words(block.text[end : end + NEARBY_CHARACTERS]),
-        }
+        name_words(f"{text[max(0, start - reach) : start]} {text[end : end + reach]}")
         for start, end in zip(block.starts.tolist(), block.ends.tolist(), strict=True)
     ]
-    rows = []
-    for mention, title in zip(
-        pairs.mentions.tolist(), map(_title, store.entities.titles(pairs.entities)), strict=True
-    ):
-        name, bare = names[mention], title.bare
-        extra = title.word_set - name.word_set
-        found = len(extra & in_text)
-        rows.append(
-            (
-                name.text == bare.text,
-                name.words == bare.words,
-                name.words[-1:] == bare.words[-1:],
-                name.words[:1] == bare.words[:1],
-                name.words == (title.initials,),
-                len(name.word_set & title.word_set) / (len(name.word_set) or 1),
-                len(name.word_set & bare.word_set) / (len(bare.word_set) or 1),
-                min(len(extra), 6) / 3,
-                found / (len(extra) or 1),
-                min(found, 3),
-                not extra.isdisjoint(nearby[mention]),
-                bare.words != name.words and bare.words in mentioned,
-                not title.years.isdisjoint(in_text),
-                *title.shape,
-            )
-        )
-    return np.array(rows, np.float32).reshape(len(rows), 18)
+    owners = np.repeat(np.arange(len(nearby)), list(map(len, nearby)))
+    return pair_codes(owners, word_hashes(word for words in nearby for word in words))
 
 
-def _mention_features(block: Block, pairs: Pairs, names: list[_Name]) -> Floats:
+def _mention_features(block: Block, pairs: Pairs, names: Wordings) -> Floats:
     nearest = block.antecedents[:, 0]
-    has_longer = nearest != NONE
+    has_longer, longer = nearest != NONE, names[nearest]
     shapes = [
         (
-            min(len(name.words), 6) / 3,
-            min(len(name.text), 30) / 15,
-            name.text.isupper(),
-            name.text.islower(),
-            name.text[:1].isupper(),
-            any(map(str.isdigit, name.text)),
-            longer != NONE and names[longer].words[-len(name.words) :] == name.words,
-            longer != NONE and names[longer].words[: len(name.words)] == name.words,
-            longer != NONE and not name.word_set <= names[longer].word_set,
+            min(len(name), 30) / 15,
+            name.isupper(),
+            name.islower(),
+            name[:1].isupper(),
+            any(map(str.isdigit, name)),
             allowed is not None,
             block.retrieval == "dense",
             block.retrieval == "aliases",
         )
-        for name, longer, allowed in zip(names, nearest.tolist(), block.allowed, strict=True)
+        for name, allowed in zip(block.names, block.allowed, strict=True)
     ]
     totals, outside = pairs.totals, pairs.outside
     columns = [
         np.array(shapes),
+        np.minimum(names["length"], 6) / 3,
+        has_longer & (longer["last"] == names["last"]),
+        has_longer & (longer["first"] == names["first"]),
+        has_longer & (_shared(names["content"], longer["content"]).sum(axis=1) < names["own"]),
         block.types,
         block.types[nearest] * has_longer[:, None],
         block.antecedents != NONE,

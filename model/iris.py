@@ -5,14 +5,15 @@ from typing import Literal
 from urllib.parse import quote, unquote
 
 from deixis._results import Entity
-from deixis.index.entities import normal_title
+from deixis.index.entities import WIKIPEDIA, normal_title
 
 IriStyle = Literal["dbpedia", "wikipedia", "wikidata"]
 
 DBPEDIA = "http://dbpedia.org/resource/"
-WIKIPEDIA = "https://en.wikipedia.org/wiki/"
 WIKIDATA = "http://www.wikidata.org/entity/"
 NIL = "http://aksw.org/notInWiki/"
+OWN = "urn:deixis:"
+URL_PUNCTUATION = "%/:?#@!$&'()*+,;="
 # GERBIL compares strings, and matches most gold spellings if only these are escaped.
 ESCAPED_IN_TITLE = re.compile(r'["#%+/<>?\[\\\]^`{|}\s\x00-\x1f]')
 ARTICLE = re.compile(r"https?://(?:dbpedia\.org/resource|en\.wikipedia\.org/wiki)/(.+)")
@@ -23,7 +24,12 @@ LONGEST_NIL_NAME = 100
 def entity_iri(entity: Entity, style: IriStyle) -> str:
     if style == "wikidata" and entity.wikidata_id:
         return WIKIDATA + entity.wikidata_id
-    name = ESCAPED_IN_TITLE.sub(lambda match: quote(match[0], safe=""), entity.id)
+    if entity.url is None:
+        return OWN + quote(entity.id, safe="")
+    if not entity.url.startswith(WIKIPEDIA):
+        return quote(entity.url, safe=URL_PUNCTUATION)
+    title = unquote(entity.url.removeprefix(WIKIPEDIA))
+    name = ESCAPED_IN_TITLE.sub(lambda match: quote(match[0], safe=""), title)
     return (WIKIPEDIA if style == "wikipedia" else DBPEDIA) + name
 
 

@@ -26,7 +26,7 @@ def write_graph(
     graph = _BertGraph(weights, config)
     states = [graph.embeddings()]
     for layer in range(max(taps)):
-        states.append(graph.layer(states[-1], f"encoder.layer.{layer}"))
+        states.append(graph.layer(states[-1], f"layers.{layer}"))
     output = graph.op("Concat", *(states[tap] for tap in taps), axis=1)
     inputs = [
         helper.make_tensor_value_info("tokens", TensorProto.INT64, ["tokens"]),
@@ -68,35 +68,24 @@ class _BertGraph:
         return name
 
     def embeddings(self) -> str:
-        words, positions, segments = (
-            self.weights[f"embeddings.{kind}_embeddings.weight"]
-            for kind in ("word", "position", "token_type")
-        )
-        word_rows = self.op("Gather", self.constant(words.astype(np.float16)), "tokens")
-        position_rows = self.op("Gather", self.constant(positions + segments[0]), "positions")
-        return self.add_and_norm(
-            self.op("Cast", word_rows, to=TensorProto.FLOAT), position_rows, "embeddings"
-        )
+        words = self.op("Gather", self.constant(self.weights["words.weight"].astype(np.float16)), "tokens")
+        positions = self.op("Gather", self.constant(self.weights["positions.weight"]), "positions")
+        return self.add_and_norm(self.op("Cast", words, to=TensorProto.FLOAT), positions, "norm")
 
     def layer(self, states: str, name: str) -> str:
-        queries_keys_values = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
-        attended = self.attention(self.linear(states, *queries_keys_values))
-        mixed = self.linear(attended, f"{name}.attention.output.dense")
-        states = self.add_and_norm(mixed, states, f"{name}.attention.output")
-        widened = self.op("Gelu", self.linear(states, f"{name}.intermediate.dense"), domain=FUSED)
-        return self.add_and_norm(self.linear(widened, f"{name}.output.dense"), states, f"{name}.output")
+        attended = self.attention(self.linear(states, f"{name}.attend"))
+        states = self.add_and_norm(self.linear(attended, f"{name}.mix"), states, f"{name}.mix_norm")
+        widened = self.op("Gelu", self.linear(states, f"{name}.widen"), domain=FUSED)
+        return self.add_and_norm(self.linear(widened, f"{name}.narrow"), states, f"{name}.narrow_norm")
 
     def add_and_norm(self, update: str, states: str, name: str) -> str:
-        scale, shift = (
-            self.constant(self.weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias")
-        )
+        scale, shift = (self.constant(self.weights[f"{name}.{part}"]) for part in ("weight", "bias"))
         epsilon = self.config["layer_norm_eps"]
         # Seven times faster than the fused SkipLayerNormalization.
         return self.op("LayerNormalization", self.op("Add", update, states), scale, shift, epsilon=epsilon)
 
-    def linear(self, states: str, *names: str) -> str:
-        weight = np.concatenate([self.weights[f"{name}.weight"] for name in names]).T
-        bias = np.concatenate([self.weights[f"{name}.bias"] for name in names])
+    def linear(self, states: str, name: str) -> str:
+        weight, bias = self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"]
         column_scales = np.abs(weight).max(axis=0) / np.float32(WEIGHT_RANGE)
         codes = self.constant(np.rint(weight / column_scales).astype(np.int8))
 

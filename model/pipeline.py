@@ -1,10 +1,10 @@
-"""One document's way from text to ranked candidates: windows, encoder, spans, search, ranking."""
+"""One document's way from text to ranked candidates: mentions, search, ranking."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-import torch
 
 from deixis._arrays import Floats, Ints
 from deixis._results import Retrieval
@@ -12,18 +12,33 @@ from deixis.index.entities import NO_ENTITY
 from deixis.index.store import Store
 from deixis.model.antecedents import NONE, find_antecedents
 from deixis.model.candidates import NEIGHBOURS, Block, find_candidates
-from deixis.model.features import describe
-from deixis.model.ranker import Ranker
-from deixis.model.reading import DETECTED, Heads, Mentions
-from deixis.model.steps import Encode, Lookup, Steps
-from deixis.model.windows import Window, WindowCutter
+from deixis.model.choosers import Chooser
+from deixis.model.devices import upload
+from deixis.model.heads import Passage
+from deixis.model.mentions import DETECTED, Mentions
+from deixis.model.steps import Lookup, Pause, Read, Steps
+from deixis.model.windows import WindowCutter
 
 # Ranking is quadratic in its mentions, so a long document is ranked a stretch at a time.
 BLOCK_MENTIONS = 96
-NO_SPANS = np.zeros((0, 2), np.int64)
 
 # From a mention's text and the index of its span, to the sorted rows that it may link to, or None for all.
 Restriction = Callable[[str, int], Ints | None]
+
+
+class Reader(Protocol):
+    """A detector, as the linker sees it."""
+
+    def read(self, text: str, spans: Ints, hints: Ints) -> Steps[Mentions]:
+        """The caller's spans, and the names found beside them. `hints` are where own entities are named."""
+
+
+@dataclass(frozen=True)
+class BertReader:
+    cutter: WindowCutter
+
+    def read(self, text: str, spans: Ints, hints: Ints) -> Steps[Mentions]:
+        return Mentions.join((yield Read([Passage(text, w, spans, hints) for w in self.cutter.cut(text)])))
 
 
 @dataclass(frozen=True)
@@ -39,60 +54,69 @@ class Ranked:
 
 
 @dataclass(frozen=True)
-class Pipeline:
-    cutter: WindowCutter
-    heads: Heads
-    ranker: Ranker
-    store: Store
+class Ranking:
+    chooser: Chooser
     # How far a doubtful span lowers its entity's score.
-    certainty_power: float
+    certainty_power: float = 0
 
-    def link(
-        self, text: str, spans: Ints | None, restriction: Restriction, retrieval: Retrieval
+    def rank(
+        self,
+        text: str,
+        mentions: Mentions,
+        store: Store,
+        wants_all: bool = True,
+        restriction: Restriction = lambda name, span: None,
+        retrieval: Retrieval = "hybrid",
     ) -> Steps[list[Ranked]]:
-        """Names are detected beside given spans too, as context, but only the spans come back."""
-        windows = self.cutter.cut(text)
-        parts: list[Mentions] = []
-        while len(parts) < len(windows):
-            waiting: Sequence[Window] = windows[len(parts) :]
-            for window, states in zip(waiting, (yield Encode(waiting)), strict=False):
-                parts.append(self.heads.read(text, window, states, NO_SPANS if spans is None else spans))
-            del states
-        mentions = Mentions.join(parts)
-        del windows, parts
-
-        is_wanted = (mentions.given != DETECTED) | (spans is None)
+        """Unless all are wanted, only the given spans come back, and the other names are their context."""
+        is_wanted = (mentions.given != DETECTED) | wants_all
+        columns = (column.tolist() for column in (mentions.starts, mentions.ends, mentions.given, is_wanted))
         allowed = [
             restriction(text[start:end], given) if wanted else None
-            for start, end, given, wanted in zip(
-                mentions.starts, mentions.ends, mentions.given, is_wanted, strict=True
-            )
+            for start, end, given, wanted in zip(*columns, strict=True)
         ]
         ranked: list[Ranked] = []
         for rows, own, antecedents in stretches(mentions.names(text)):
-            if is_wanted[rows[own]].any():
-                part, sets = mentions[rows], [allowed[row] for row in rows]
-                is_open = np.array([rows is None and retrieval != "aliases" for rows in sets])
-                neighbours = np.full((len(rows), NEIGHBOURS), NO_ENTITY)
-                neighbours[is_open] = yield Lookup(part.queries[torch.from_numpy(is_open)], len(rows))
-                block = make_block(text, part, antecedents, neighbours, sets, retrieval)
-                ranked += self._rank(block, part, own[is_wanted[rows[own]]])
+            if not is_wanted[rows[own]].any():
+                continue
+            part, sets = mentions[rows], [allowed[row] for row in rows]
+            neighbours = np.full((len(rows), NEIGHBOURS), NO_ENTITY)
+            if retrieval != "aliases":
+                open_rows = np.flatnonzero([rows is None for rows in sets])
+                queries = part.queries[upload(open_rows, part.queries.device)]
+                neighbours[open_rows] = yield Lookup(queries, len(rows))
+            elif ranked:
+                yield Pause()
+            block = make_block(text, part, antecedents, neighbours, sets, retrieval)
+            ranked += self._choose(block, part, own[is_wanted[rows[own]]], store)
         return sorted(ranked, key=lambda mention: mention.given)
 
-    @torch.inference_mode()
-    def _rank(self, block: Block, mentions: Mentions, wanted: Ints) -> Iterator[Ranked]:
-        pairs = find_candidates(block, self.store)
-        _, choice = self.ranker(describe(block, pairs, self.store).to(mentions.queries.device))
-        scores = choice.pairs.exp().cpu().numpy() * mentions.certainty[pairs.mentions] ** self.certainty_power
+    def _choose(self, block: Block, mentions: Mentions, wanted: Ints, store: Store) -> Iterator[Ranked]:
+        pairs = find_candidates(block, store)
+        scores = (
+            self.chooser(block, pairs, store) * mentions.certainty[pairs.mentions] ** self.certainty_power
+        )
         order = np.lexsort((-scores, pairs.mentions))
-        borders = np.searchsorted(pairs.mentions, np.arange(len(mentions) + 1))
-        for i in wanted:
-            best_first = order[borders[i] : borders[i + 1]]
-            start, end, given = int(mentions.starts[i]), int(mentions.ends[i]), int(mentions.given[i])
-            kind, certainty = int(mentions.types[i].argmax()), float(mentions.certainty[i])
-            yield Ranked(
-                start, end, given, kind, certainty, pairs.entities[best_first], scores[best_first].clip(0, 1)
-            )
+        rows, scores = pairs.entities[order], scores[order].clip(0, 1)
+        borders = np.searchsorted(pairs.mentions, np.arange(len(mentions) + 1)).tolist()
+        columns = (
+            mentions.starts,
+            mentions.ends,
+            mentions.given,
+            mentions.types.argmax(1),
+            mentions.certainty,
+        )
+        for i, *facts in zip(wanted.tolist(), *(column[wanted].tolist() for column in columns), strict=True):
+            start, end, given, kind, certainty = facts
+            best_first = slice(borders[i], borders[i + 1])
+            yield Ranked(start, end, given, kind, certainty, rows[best_first], scores[best_first])
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    reader: Reader
+    ranking: Ranking
+    threshold: float
 
 
 def stretches(names: list[str]) -> Iterator[tuple[Ints, Ints, Ints]]:

@@ -6,6 +6,7 @@ from torch import nn
 
 from deixis._arrays import Ints
 from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.model.devices import upload
 from deixis.model.windows import Window
 
 NEARBY_PIECES = 8
@@ -43,7 +44,7 @@ def pool(window: Window, states: torch.Tensor, starts: Ints, ends: Ints, hidden_
     pieces = np.arange(len(window))
     inside = (pieces >= firsts) & (pieces < lasts)
     nearby = (pieces >= firsts - NEARBY_PIECES) & (pieces < lasts + NEARBY_PIECES) & ~inside
-    masks = torch.from_numpy(np.stack([inside, nearby])).to(states)
+    masks = upload(np.stack([inside, nearby]), states.device).to(states.dtype)
     inside_weights, nearby_weights = masks / masks.sum(dim=2, keepdim=True).clamp(min=1)
     context = states[:, :hidden_size]
     whole = context.mean(dim=0).expand(len(starts), -1)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.model.devices import upload
 
 MENTION_FEATURES = 29
 PAIR_FEATURES = 38
@@ -30,7 +31,7 @@ class Problem:
     pair_vectors: Tensor
 
     def to(self, device: torch.device | str) -> "Problem":
-        return Problem(**{name: tensor.to(device) for name, tensor in vars(self).items()})
+        return Problem(**{name: upload(tensor, device) for name, tensor in vars(self).items()})
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,22 @@
 """Advances many documents together, so that they share encoder passes and searches."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
 from deixis._arrays import Ints
-from deixis.index.search import Search
-from deixis.model.candidates import NEIGHBOURS
-from deixis.model.encoder import Encoder
-from deixis.model.steps import Encode, Lookup, Steps
+from deixis.model.heads import Passage
+from deixis.model.mentions import Mentions
+from deixis.model.steps import Lookup, Pause, Read, Step, Steps
+from deixis.model.workbench import Workbench
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -31,7 +33,14 @@ class Job:
     # Stays pending until it has its outcome, so that it can be cancelled at any time.
     future: Future[Any] = field(default_factory=Future)
     due: int = 0
-    step: Encode | Lookup | None = None
+    # When it was added, until its first turn.
+    waiting_since: float | None = None
+    # What it waits for. None while lanes have all its work in hand.
+    step: Step | None = field(default_factory=Pause)
+    # Of a Read step: a place for each passage's mentions, and how many passages are taken and read.
+    readings: list[Mentions | Exception | None] = field(default_factory=list)
+    taken: int = 0
+    read: int = 0
 
 
 class Observer:
@@ -43,95 +52,152 @@ class Observer:
 
 
 class Scheduler:
-    """For one thread. A round is short, so a caller that adds jobs between rounds stays responsive."""
+    """Each lane is a thread that takes the most urgent work, with all the work of its kind that fits.
 
-    def __init__(self, encoder: Encoder, search: Search, batch_pieces: int, observer: Observer) -> None:
-        self._encoder, self._search, self._budget, self._observer = encoder, search, batch_pieces, observer
+    There is no timer: a round takes whatever arrived during the rounds before.
+    """
+
+    def __init__(self, bench: Workbench, batch_pieces: int, lanes: int, observer: Observer) -> None:
+        self._bench, self._budget, self.observer = bench, batch_pieces, observer
+        self._pool = ThreadPoolExecutor(max(lanes, 1), "deixis-lane", bench.claim_thread)
+        self._lock = threading.Lock()
         self._jobs: list[Job] = []
+        self._idle_lanes = lanes
         self._pieces_done = 0
-
-    def __len__(self) -> int:
-        return len(self._jobs)
+        self._is_resuming = False
 
     def add(self, request: Sequence[Job]) -> None:
         """A job is due when it would be done if its request had the encoder to itself.
 
         So short requests overtake long ones, and a long one's turn still comes.
         """
-        due = self._pieces_done
-        for job in request:
-            job.due = due = due + 1 + job.characters // CHARACTERS_PER_PIECE
-        self._jobs = sorted([*self._jobs, *request], key=lambda job: job.due)
+        with self._lock:
+            due = self._pieces_done
+            for job in request:
+                job.due = due = due + 1 + job.characters // CHARACTERS_PER_PIECE
+                job.waiting_since = time.perf_counter()
+            self._jobs = sorted([*self._jobs, *request], key=lambda job: job.due)
+            self._recruit()
 
-    def run_round(self) -> None:
-        self._encode()
-        self._look_up()
+    def run_round(self) -> bool:
+        """Do one round on this thread, if there is work. A scheduler with no lanes is driven by this."""
+        with self._lock:
+            work = self._take()
+        if work:
+            work()
+        return work is not None
+
+    def _recruit(self) -> None:
+        if self._idle_lanes and any(map(self._has_work, self._jobs)):
+            self._idle_lanes -= 1
+            self._pool.submit(self._drain)
+
+    def _drain(self) -> None:
+        while True:
+            with self._lock:
+                work = self._take()
+                if work is None:
+                    self._idle_lanes += 1
+                    return
+                self._recruit()
+            work()
+
+    def _has_work(self, job: Job) -> bool:
+        # Paused work is plain Python, and two lanes at it would only fight for the interpreter.
+        return job.step is not None and not (self._is_resuming and isinstance(job.step, Pause))
+
+    def _take(self) -> Callable[[], None] | None:
         self._jobs = [job for job in self._jobs if not job.future.done()]
+        first = next(filter(self._has_work, self._jobs), None)
+        if first is None:
+            return None
+        kind = type(first.step)
+        alike = (job for job in self._jobs if type(job.step) is kind)
+        if isinstance(first.step, Read):
+            return partial(self._read, self._take_passages(alike))
+        if isinstance(first.step, Lookup):
+            return partial(self._look_up, self._take_steps(alike))
+        self._is_resuming = True
+        return partial(self._resume, self._take_steps(alike))
 
-    def _encode(self) -> None:
-        taken: list[tuple[Job, Ints]] = []
+    def _take_passages(self, jobs: Iterator[Job]) -> list[tuple[Job, int, Passage]]:
+        taken: list[tuple[Job, int, Passage]] = []
         pieces = 0
-        for job, window in self._waiting_windows():
-            if taken and pieces + len(window) > self._budget:
-                break
-            taken.append((job, window))
-            pieces += len(window)
-        if not taken:
-            return
-        self._pieces_done += pieces
-        self._observer.batch(len(taken), pieces)
-        by_length = sorted(range(len(taken)), key=lambda i: len(taken[i][1]))
-        with self._timed("encode"):
-            states = dict(
-                zip(
-                    by_length, _in_halves(self._encoder.encode, [taken[i][1] for i in by_length]), strict=True
-                )
+        for job in jobs:
+            # One document never fills a round, which keeps the wait short for whoever comes next.
+            share_end = pieces + self._budget // 4
+            while isinstance(job.step, Read) and pieces <= share_end:
+                passage = job.step.passages[job.taken]
+                if taken and pieces + len(passage.window) > self._budget:
+                    return taken
+                taken.append((job, job.taken, passage))
+                pieces += len(passage.window)
+                self._pieces_done += len(passage.window)
+                job.taken += 1
+                if job.taken == len(job.readings):
+                    job.step = None
+        return taken
+
+    def _take_steps(self, jobs: Iterator[Job]) -> list[tuple[Job, Any]]:
+        taken: list[tuple[Job, Any]] = []
+        pieces = 0
+        for job in jobs:
+            is_lookup = isinstance(job.step, Lookup)
+            pieces += (
+                job.step.mentions * PIECES_PER_MENTION
+                if isinstance(job.step, Lookup)
+                else job.characters // CHARACTERS_PER_PIECE
             )
-        answers: dict[Job, list[torch.Tensor | Exception]] = {}
-        for i, (job, _) in enumerate(taken):
-            answers.setdefault(job, []).append(states[i])
+            if taken and pieces > self._budget:
+                break
+            taken.append((job, job.step))
+            job.step = None
+            # Time must pass for documents that are never encoded too, or a long one would starve.
+            self._pieces_done += not is_lookup
+        return taken
+
+    def _read(self, taken: list[tuple[Job, int, Passage]]) -> None:
+        taken.sort(key=lambda item: len(item[2].window))
+        passages = [passage for _, _, passage in taken]
+        self.observer.batch(len(passages), sum(len(passage.window) for passage in passages))
+        for (job, place, _), reading in zip(taken, _in_halves(self._mentions, passages), strict=True):
+            with self._lock:
+                job.readings[place] = reading
+                job.read += 1
+                is_whole = job.read == len(job.readings)
+            if is_whole:
+                readings, job.readings = job.readings, []
+                self._advance(job, next((part for part in readings if isinstance(part, Exception)), readings))
+
+    def _mentions(self, passages: Sequence[Passage]) -> list[Mentions]:
+        with self._timed("encode"):
+            states = self._bench.encode([passage.window.pieces for passage in passages])
         with self._timed("detect"):
-            for job, answer in answers.items():
-                self._advance(job, next((part for part in answer if isinstance(part, Exception)), answer))
+            return self._bench.read(passages, states)
 
-    def _waiting_windows(self) -> Iterator[tuple[Job, Ints]]:
-        for job in self._jobs:
-            if job.step is None and not job.future.done():
-                with self._timed("tokenise"):
-                    self._advance(job, None)
-            if isinstance(job.step, Encode) and not job.future.done():
-                # One document never fills a round, which keeps the wait short for whoever comes next.
-                share = 0
-                for window in job.step.windows:
-                    yield job, window.pieces
-                    if (share := share + len(window)) * 4 > self._budget:
-                        break
-
-    def _look_up(self) -> None:
-        taken: list[tuple[Job, torch.Tensor]] = []
-        mentions = 0
-        for job in self._jobs:
-            if isinstance(job.step, Lookup) and not job.future.done():
-                if taken and (mentions + job.step.mentions) * PIECES_PER_MENTION > self._budget:
-                    break
-                taken.append((job, job.step.queries))
-                mentions += job.step.mentions
-        if not taken:
-            return
+    def _look_up(self, taken: list[tuple[Job, Lookup]]) -> None:
         with self._timed("search"):
-            neighbours = _in_halves(self._neighbours, [queries for _, queries in taken])
+            neighbours = _in_halves(self._neighbours, [step.queries for _, step in taken])
         with self._timed("rank"):
             for (job, _), answer in zip(taken, neighbours, strict=True):
                 self._advance(job, answer)
 
     def _neighbours(self, queries: Sequence[torch.Tensor]) -> list[Ints]:
-        joined = torch.cat(list(queries))
-        rows = self._search.search(joined, NEIGHBOURS) if len(joined) else np.zeros((0, NEIGHBOURS), np.int64)
+        rows = self._bench.neighbours(torch.cat(list(queries)))
         return np.split(rows, np.cumsum([len(part) for part in queries])[:-1])
+
+    def _resume(self, taken: list[tuple[Job, Pause]]) -> None:
+        with self._timed("prepare"):
+            for job, _ in taken:
+                if job.waiting_since is not None:
+                    self.observer.stage("queue", time.perf_counter() - job.waiting_since)
+                    job.waiting_since = None
+                self._advance(job, None)
+        self._is_resuming = False
 
     def _advance(self, job: Job, answer: object) -> None:
         try:
-            job.step = job.steps.throw(answer) if isinstance(answer, Exception) else job.steps.send(answer)
+            step = job.steps.throw(answer) if isinstance(answer, Exception) else job.steps.send(answer)
         except StopIteration as finished:
             if job.future.set_running_or_notify_cancel():
                 job.future.set_result(finished.value)
@@ -139,12 +205,17 @@ class Scheduler:
         except Exception as error:
             if job.future.set_running_or_notify_cancel():
                 job.future.set_exception(error)
+        else:
+            if isinstance(step, Read):
+                job.readings, job.taken, job.read = [None] * len(step.passages), 0, 0
+            with self._lock:
+                job.step = step
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
         began = time.perf_counter()
         yield
-        self._observer.stage(stage, time.perf_counter() - began)
+        self.observer.stage(stage, time.perf_counter() - began)
 
 
 def _in_halves(

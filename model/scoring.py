@@ -91,6 +91,10 @@ def micro(comparisons: Iterable[Comparison]) -> Score:
         found += len(comparison.found)
         missed += len(comparison.missed)
         spurious += len(comparison.spurious)
+    return score_of(found, missed, spurious)
+
+
+def score_of(found: int, missed: int, spurious: int) -> Score:
     if not found:
         # Saying nothing where there is nothing to say is a perfect answer.
         return Score(*[float(not missed and not spurious)] * 3)

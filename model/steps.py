@@ -1,19 +1,19 @@
 """Linking a document is a generator that yields the work which documents can share."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
 
-from deixis.model.windows import Window
+from deixis.model.heads import Passage
 
 
 @dataclass(frozen=True)
-class Encode:
-    """Answered with the states of at least the first window. The document then asks for the rest."""
+class Read:
+    """Answered with each passage's mentions."""
 
-    windows: Sequence[Window]
+    passages: Sequence[Passage]
 
 
 @dataclass(frozen=True)
@@ -24,5 +24,22 @@ class Lookup:
     mentions: int
 
 
+@dataclass(frozen=True)
+class Pause:
+    """Lets other documents go first, between two stretches of work that cannot be shared."""
+
+
+Step = Read | Lookup | Pause
 Outcome = TypeVar("Outcome")
-Steps = Generator[Encode | Lookup, Any, Outcome]
+Steps = Generator[Step, Any, Outcome]
+
+
+def finish(steps: Steps[Outcome], answer: Callable[[Step], object] = lambda step: None) -> Outcome:
+    """Run one document's steps by themselves."""
+    try:
+        step = next(steps)
+        while True:
+            step = steps.send(answer(step))
+    except StopIteration as finished:
+        outcome: Outcome = finished.value
+        return outcome

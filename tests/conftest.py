@@ -1,6 +1,7 @@
 """Fixtures import what they need themselves, so that the GPU tests run without FAISS or the service."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -73,6 +74,14 @@ def tiny_client(tiny_linker):
 def tiny_flags(tiny):
     paths = {"--model": "bundle", "--encoder": "encoder", "--cache-dir": "cache"}
     return ["--device", "cpu", *(word for flag, name in paths.items() for word in (flag, str(tiny / name)))]
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the training data in ../shared/data, which is not part of the repository")
+    return folder
 
 
 @pytest.fixture

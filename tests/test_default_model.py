@@ -26,7 +26,7 @@ def test_it_fits_the_size_limit():
 
 
 def test_it_has_a_million_entities_with_unit_vectors(linker):
-    store = linker._engine.pipeline.store
+    store = linker._engine.store
     assert len(store.vectors) == len(store.entities) >= 1_000_000
     assert np.allclose(np.linalg.norm(store.vectors[::997], axis=1), 1, atol=1e-4)
 

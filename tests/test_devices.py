@@ -7,6 +7,8 @@ from tiny_world import write_encoder
 
 from deixis.index.search import TorchSearch
 from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, VectorTable, as_bytes
+from deixis.model import bert
+from deixis.model.base_encoder import read_config, read_weights
 from deixis.model.ranker import MENTION_FEATURES, PAIR_FEATURES, Problem, Ranker
 from deixis.model.torch_encoder import TorchEncoder
 
@@ -20,14 +22,18 @@ def folder(tmp_path_factory):
     return write_encoder(tmp_path_factory.mktemp("encoder"), hidden_size=128)
 
 
+def torch_encoder(folder, device):
+    return TorchEncoder(read_weights(folder), read_config(folder), TAPS, device)
+
+
 def least_cosine(ones, others):
     return torch.cosine_similarity(torch.cat(ones).float().cpu(), torch.cat(others).float().cpu()).min()
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_batch_on_the_device_matches_each_window_alone_on_the_cpu(folder, device):
-    states = TorchEncoder(folder, TAPS, device).encode(WINDOWS)
-    reference = TorchEncoder(folder, TAPS, "cpu")
+    states = torch_encoder(folder, device).encode(WINDOWS)
+    reference = torch_encoder(folder, "cpu")
     assert (str(states[0].device), states[0].dtype) == (
         device,
         torch.float32 if device == "cpu" else torch.float16,
@@ -35,15 +41,38 @@ def test_a_batch_on_the_device_matches_each_window_alone_on_the_cpu(folder, devi
     assert least_cosine(states, [reference.encode([window])[0] for window in WINDOWS]) > 0.9999
 
 
+@pytest.mark.parametrize("length_step", [1, 32])
+def test_packed_or_padded_our_layers_match_those_of_transformers(folder, monkeypatch, length_step):
+    from transformers import BertModel
+
+    monkeypatch.setitem(bert.LENGTH_STEP, "cpu", length_step)
+    theirs = BertModel.from_pretrained(folder)
+    for window, ours in zip(WINDOWS, torch_encoder(folder, "cpu").encode(WINDOWS), strict=True):
+        layers = theirs(torch.tensor(window[None]), output_hidden_states=True).hidden_states
+        assert torch.allclose(ours, torch.cat([layers[tap][0] for tap in TAPS], dim=1), atol=1e-4)
+
+
+def test_low_rank_updates_merge_into_the_same_function(folder, tmp_path):
+    from safetensors.torch import save_file
+
+    adapted = bert.Bert(read_weights(folder), read_config(folder), TAPS, rank=2)
+    for weight in adapted.updates().values():
+        weight += 0.05 * torch.randn_like(weight)
+    save_file(adapted.updates(), tmp_path / "updates")
+    merged = TorchEncoder(read_weights(folder, tmp_path / "updates"), read_config(folder), TAPS, "cpu").encode(WINDOWS)
+    layout = bert.Layout.of(list(map(len, WINDOWS)), "cpu", row_step=128)
+    assert least_cosine(merged, adapted(adapted.embed(WINDOWS, layout), layout)) > 0.9999
+    assert least_cosine(merged, torch_encoder(folder, "cpu").encode(WINDOWS)) < 0.999
+
+
 def test_the_int8_graph_matches_torch_and_changes_no_bit_in_a_batch(folder, tmp_path):
-    from deixis.model.base_encoder import read_config, read_weights
     from deixis.model.onnx_encoder import OnnxEncoder
     from deixis.model.onnx_graph import write_graph
 
     write_graph(read_weights(folder), read_config(folder), TAPS, tmp_path / "encoder.onnx")
     encoder = OnnxEncoder(tmp_path / "encoder.onnx", threads=2)
     states = encoder.encode(WINDOWS)
-    assert least_cosine(states, TorchEncoder(folder, TAPS, "cpu").encode(WINDOWS)) > 0.9999
+    assert least_cosine(states, torch_encoder(folder, "cpu").encode(WINDOWS)) > 0.9999
     assert all(
         torch.equal(rows, encoder.encode([window])[0]) for rows, window in zip(states, WINDOWS, strict=True)
     )

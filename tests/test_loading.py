@@ -11,10 +11,11 @@ from tiny_world import SENTENCE
 
 from deixis import BundleError, DeviceError
 from deixis._files import build_once
-from deixis.model.bundle import FILES, MANIFEST
+from deixis.index.store import STORE_FILES
+from deixis.model.bundle import MANIFEST
 
 
-@pytest.mark.parametrize("name", [*FILES, MANIFEST])
+@pytest.mark.parametrize("name", [*STORE_FILES, "default.heads.safetensors", MANIFEST])
 @pytest.mark.parametrize(
     "damage", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-9])]
 )
@@ -25,7 +26,7 @@ def test_a_missing_or_corrupt_file_is_named_with_its_fix(load_tiny, bundle_copy,
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format": 99}, "Upgrade Deixis"), ({"threshold": "x"}, "threshold")]
+    ("change", "message"), [({"format": 99}, "Upgrade Deixis"), ({"presets": "x"}, "presets")]
 )
 def test_a_manifest_that_does_not_fit_is_explained(load_tiny, bundle_copy, change, message):
     manifest = bundle_copy / MANIFEST
@@ -55,7 +56,7 @@ def test_a_failed_download_names_the_way_round_it_and_a_full_cache_needs_none(
 
 def test_a_damaged_or_unwritable_cache_is_explained(load_tiny, tmp_path):
     load_tiny(cache_dir=tmp_path)
-    (index,) = tmp_path.glob("index-*/index.faiss")
+    index = min(tmp_path.glob("index-*/*.faiss"))
     index.write_bytes(b"")
     with pytest.raises(BundleError, match="Delete that folder"):
         load_tiny(cache_dir=tmp_path)
@@ -101,9 +102,23 @@ def test_a_gpu_that_faiss_cannot_use_is_never_passed_over_silently(load_tiny, mo
         load_tiny(device=device)
 
 
-def test_the_torch_search_is_a_choice_that_gives_the_same_answers(load_tiny, tiny_linker):
-    linker = load_tiny(search="torch")
-    assert linker._engine.search.kind == "torch-exact"
-    assert linker.link(SENTENCE, retrieval="dense", top_k=5) == tiny_linker.link(
-        SENTENCE, retrieval="dense", top_k=5
-    )
+@pytest.mark.parametrize(("search", "kind"), [("torch", "torch-exact"), ("flat", "faiss-flat")])
+def test_an_exact_search_is_a_choice_that_gives_the_same_answers(load_tiny, tiny_linker, search, kind):
+    linker, options = load_tiny(search=search), {"retrieval": "dense", "top_k": 5}
+    assert linker._engine.bench.search.kind == kind
+    assert linker.link(SENTENCE, **options) == tiny_linker.link(SENTENCE, **options)
+
+
+@pytest.mark.parametrize(
+    ("choice", "runtime"), [({"preset": "fast"}, "onnxruntime-int8"), ({"full_precision": True}, "torch-fp32")]
+)
+def test_the_fast_preset_and_full_precision_link_too(load_tiny, choice, runtime):
+    linker = load_tiny(**choice)
+    assert linker._engine.bench.encoder.runtime == runtime
+    assert ("fast" in linker.model) == ("preset" in choice)
+    assert linker.link(SENTENCE).mentions[0].entity.title == "Balan (band)"
+
+
+def test_an_unknown_preset_lists_the_known_ones(load_tiny):
+    with pytest.raises(BundleError, match="It has: default, fast"):
+        load_tiny(preset="turbo")

@@ -4,7 +4,9 @@ from serving import WatchedEncoder
 from tiny_world import SENTENCE
 
 from deixis import Document
-from deixis._requests import Options, make_job
+from deixis._options import Options
+from deixis._requests import make_job
+from deixis.model.scheduler import Observer, Scheduler
 
 
 @pytest.fixture
@@ -16,8 +18,12 @@ def job_for(encoder, text):
     return make_job(encoder.linker._engine, Document(text), Options())
 
 
+def by_hand(encoder, batch_pieces=512):
+    return Scheduler(encoder.linker._engine.bench, batch_pieces, lanes=0, observer=Observer())
+
+
 def test_documents_share_sorted_passes_within_the_budget_and_one_search(encoder, monkeypatch):
-    search, searches = encoder.linker._engine.search, []
+    search, searches = encoder.linker._engine.bench.search, []
     monkeypatch.setattr(
         search, "search", lambda *given, real=search.search: searches.append(1) or real(*given)
     )
@@ -25,27 +31,29 @@ def test_documents_share_sorted_passes_within_the_budget_and_one_search(encoder,
     assert encoder.passes == [[10, 18, 26]]
     assert len(searches) == 1
 
-    encoder.linker.link_many([SENTENCE * 10] * 30)
-    assert [len(lengths) for lengths in encoder.passes[1:]] == [9, 9, 9, 3]
+    encoder.linker.link_many([SENTENCE * 10] * 20)
+    assert [len(lengths) for lengths in encoder.passes[1:]] == [5, 5, 5, 5]
 
 
 def test_a_sentence_overtakes_a_long_document_and_a_large_batch(encoder):
-    scheduler = encoder.linker._engine.scheduler()
+    scheduler = by_hand(encoder)
     long, batch = job_for(encoder, SENTENCE * 3000), [job_for(encoder, SENTENCE * 20) for _ in range(100)]
     scheduler.add([long])
     scheduler.add(batch)
     scheduler.run_round()
     scheduler.add([sentence := job_for(encoder, SENTENCE)])
-    scheduler.run_round()
+    # Tokenising, encoding and ranking.
+    for _ in range(3):
+        scheduler.run_round()
     assert sentence.future.done()
     assert not long.future.done()
     assert not batch[-1].future.done()
 
 
 def test_a_stream_of_sentences_cannot_starve_a_long_document(encoder):
-    scheduler = encoder.linker._engine.scheduler(batch_pieces=30)
+    scheduler = by_hand(encoder, batch_pieces=30)
     scheduler.add([long := job_for(encoder, SENTENCE * 60)])
-    for _ in range(100):
+    for _ in range(300):
         for _ in range(4):
             scheduler.add([job_for(encoder, SENTENCE)])
         scheduler.run_round()
@@ -63,10 +71,15 @@ def test_running_out_of_memory_in_the_search_splits_it_too(tiny_linker, monkeypa
     texts = [SENTENCE] * 4
     expected = tiny_linker.link_many(texts)
 
-    def search(queries, count, real=tiny_linker._engine.search.search):
+    def search(queries, count, real=tiny_linker._engine.bench.search.search):
         if len(queries) > 1:
             raise torch.OutOfMemoryError
         return real(queries, count)
 
-    monkeypatch.setattr(tiny_linker._engine.search, "search", search)
+    monkeypatch.setattr(tiny_linker._engine.bench.search, "search", search)
     assert tiny_linker.link_many(texts) == expected
+
+
+def test_lanes_side_by_side_change_no_answer(load_tiny, tiny_linker):
+    texts = [SENTENCE * repeats for repeats in (1, 300, 2, 70, 0, 5) * 4]
+    assert load_tiny(threads=4).link_many(texts, top_k=2) == [tiny_linker.link(text, top_k=2) for text in texts]

@@ -82,10 +82,21 @@ def stopped_start(*flags):
 
 
 def test_a_corrupt_bundle_stops_the_start(bundle_copy):
-    (bundle_copy / "ranker.safetensors").write_bytes(b"")
+    (bundle_copy / "default.ranker.safetensors").write_bytes(b"")
     assert "ranker.safetensors does not match" in stopped_start("--port", "0", "--model", bundle_copy)
 
 
 def test_a_port_in_use_stops_the_start():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another --host or --port" in stopped_start("--port", str(taken.getsockname()[1]))
+
+
+def test_workers_share_a_port_and_their_metrics_and_stop_together(tiny_flags, tmp_path):
+    with process([*tiny_flags, "--workers", "2"], tmp_path / "log") as (server, client):
+        wait_until(lambda: (tmp_path / "log").read_text().count('"ready"') == 2)
+        with ThreadPoolExecutor(8) as pool:
+            replies = list(pool.map(lambda _: client.post("/link", json={"text": SENTENCE}).text, range(40)))
+        assert len(set(replies)) == 1
+        assert metric(client, 'deixis_documents_total{outcome="linked"}') == 40
+        server.terminate()
+        assert server.wait(PATIENCE_SECONDS) == 0

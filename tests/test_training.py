@@ -3,12 +3,17 @@ import tiny_world
 import torch
 
 from deixis import InputError
+from deixis.index.vector_files import import_vectors
 from deixis.model.bundle import Bundle
+from deixis.model.cache import Cache
+from deixis.model.loading import Loader
 from deixis.model.training import loop
+from deixis.model.training.paper import PaperRecipe
+from deixis.model.training.settings import PaperSettings
 
 
 def test_training_learns_to_choose_by_context(tiny, tiny_linker):
-    assert Bundle.open(tiny / "bundle").manifest.scores["aida dev F1"] > 90
+    assert Bundle.open(tiny / "bundle").manifest.presets["default"].scores["aida dev F1"] > 90
     for kind, deed in tiny_world.KINDS.items():
         (mention,) = tiny_linker.link(f"Then the {kind} Novik {deed}.").mentions
         assert mention.entity.title == f"Novik ({kind})"
@@ -18,7 +23,7 @@ def test_an_interrupted_run_carries_on_to_the_very_same_bundle(tiny, tmp_path, m
     saves = []
 
     def save_or_die(*arguments, real=torch.save):
-        saves.append(1)
+        saves.append((arguments[0][0], arguments[1]))
         if len(saves) == 4:
             raise KeyboardInterrupt
         real(*arguments)
@@ -29,9 +34,8 @@ def test_an_interrupted_run_carries_on_to_the_very_same_bundle(tiny, tmp_path, m
     assert not (tmp_path / "bundle").exists()
     resumed = tiny_world.recipe(tiny, tmp_path / "work").train(tmp_path / "bundle")
     assert resumed == Bundle.open(tiny / "bundle").manifest
-    settings = resumed.training
-    epochs = sum(settings[f"{stage}_epochs"] for stage in ("pretraining", "detector", "ranker"))
-    assert len(saves) == 1 + epochs + 5 * settings["tuning_epochs"]
+    # Only the epoch that was cut short was run twice.
+    assert len(saves) == len(set(saves)) + 1
 
 
 def test_a_work_folder_is_not_reused_with_other_settings(tiny, tmp_path):
@@ -44,3 +48,45 @@ def test_the_command_never_overwrites_a_bundle_and_says_what_data_it_lacks(deixi
         deixis("train", "--data", tiny / "data", "--out", tiny / "bundle")
     with pytest.raises(SystemExit, match=r"entities\.tsv\.xz is missing"):
         deixis("train", "--data", tmp_path, "--out", tmp_path / "bundle")
+
+
+@pytest.mark.parametrize(("frozen", "vectors"), [(False, "links"), (True, "titles")])
+def test_the_papers_model_trains_and_is_served(tiny, load_tiny, tmp_path, frozen, vectors):
+    settings = PaperSettings(steps=300, rate=5e-3, frozen=frozen, entity_vectors=vectors)
+    loader = Loader(Bundle.open(tiny / "bundle"), Cache(tiny / "cache"))
+    corpus = tiny / "data" / "corpora" / "aida-train.jsonl"
+    PaperRecipe(corpus, loader, tmp_path / "work", settings, "cpu", tiny / "encoder").train(tmp_path / "paper")
+    assert (tmp_path / "paper" / "default.encoder.safetensors").exists() != frozen
+    linker = load_tiny(tmp_path / "paper")
+    (mention,) = linker.link(tiny_world.SENTENCE, retrieval="dense").mentions
+    # A title's vector leaves out its qualifier, so it cannot tell namesakes apart.
+    assert mention.entity.title.startswith("Balan" if vectors == "titles" else "Balan (band)")
+    assert linker.link(tiny_world.SENTENCE, candidates=["Q9"]).mentions[0].entity.page_id == 9
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "the\t1 1\nENTITY/Balan (town)\t3 0\nENTITY/Nobody\t0 1\n",
+        "\ufeff2 2\r\nthe 1 1\r\n\r\nENTITY/Balan_(town) 3 0\r\n",
+        "2 2\nbalan 1 1 \ntown 1 -1 \n",
+    ],
+)
+def test_entity_vectors_come_from_wikipedia2vec_or_fasttext_files(tiny_linker, tmp_path, content):
+    (tmp_path / "vectors.txt").write_bytes(content.encode())
+    entities = tiny_linker._engine.store.entities
+    known, unknown = import_vectors(tmp_path / "vectors.txt", entities)[entities.resolve(["Balan (town)", "Novik (band)"])]
+    assert (known[:3].tolist(), unknown.any()) == ([1, 0, 0], False)
+
+
+def test_the_command_trains_the_papers_model_on_imported_vectors(deixis, tiny, load_tiny, tmp_path):
+    flags = ["--data", tiny / "data", "--model", tiny / "bundle", "--encoder", tiny / "encoder", "--cache-dir", tiny / "cache"]
+    flags += ["--preset", "paper", "--steps", 2, "--entity-vectors", tmp_path / "vectors.txt", "--out", tmp_path / "paper"]
+    (tmp_path / "vectors.txt").write_text("ENTITY/Balan_(town) 3 0\nENTITY/Novik_(town) 1\n")
+    with pytest.raises(SystemExit, match="line 2: expected a name and 2 numbers"):
+        deixis("train", *flags)
+    (tmp_path / "vectors.txt").write_text("ENTITY/Balan_(town) 3 0\n")
+    deixis("train", *flags)
+    store = load_tiny(tmp_path / "paper")._engine.store
+    contexts = store.vectors[store.entities.resolve(["Balan (town)", "Novik (band)"])][:, :2] * 2**0.5
+    assert contexts.round(2).tolist() == [[1, 0], [0, 0]]

@@ -98,6 +98,8 @@ def recipe(folder, work, device="cpu", **changes):
     from deixis.model.training.data import TrainingData
     from deixis.model.training.recipe import Recipe
     from deixis.model.training.settings import Settings
+    from deixis.model.training.workshop import Workshop
 
-    settings = Settings(name="tiny", taps=(1, 2), pretraining_epochs=8, detector_epochs=12, **changes)
-    return Recipe(TrainingData(folder / "data"), work, settings, device, folder / "encoder")
+    sizes = {"wikipedia_characters": 40_000, "rank": 4, "pretraining_epochs": 8, "detector_epochs": 12}
+    settings = Settings(name="tiny", taps=(1, 2), fast_taps=(0, 1), **sizes | changes)
+    return Recipe(Workshop(TrainingData(folder / "data"), work, settings, device, folder / "encoder"))

@@ -2,93 +2,66 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import product
 
-import numpy as np
-import torch
 from tqdm import tqdm
 
-from deixis._arrays import Ints
+from deixis._results import Retrieval
 from deixis.index.search import Search
-from deixis.model.pipeline import Pipeline, Ranked
-from deixis.model.scheduler import Job, Observer, Scheduler
+from deixis.index.store import Store
+from deixis.model.bundle import Preset
+from deixis.model.candidates import NEIGHBOURS
+from deixis.model.choosers import Chooser
+from deixis.model.mentions import Mentions
+from deixis.model.pipeline import Ranked, Ranking
 from deixis.model.scoring import Annotation, Comparison, compare, micro, overlap
+from deixis.model.steps import Lookup, Step, finish
 from deixis.model.training.data import Sample
-from deixis.model.training.states import Encoded
 
-THRESHOLDS = np.arange(0.15, 0.61, 0.05).round(2).tolist()
+THRESHOLDS = [hundredths / 100 for hundredths in range(15, 61, 5)]
 CERTAINTY_POWERS = (0.0, 0.5, 1.0)
 
 
-@dataclass(frozen=True)
-class Calibration:
-    threshold: float
-    certainty_power: float
-    # F1 by genre.
-    scores: dict[str, float]
-
-
-class _SavedStates:
-    """An encoder that recalls the states of windows which were encoded before."""
-
-    runtime = "saved"
-
-    def __init__(self, encoded: list[Encoded], device: str) -> None:
-        self.device = device
-        self._states = {
-            window.pieces.tobytes(): states
-            for item in encoded
-            for window, states in zip(item.windows, item.states, strict=True)
-        }
-
-    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]:
-        return [torch.tensor(self._states[window.tobytes()], device=self.device) for window in windows]
-
-
-def rank_encoded(
-    encoded: list[Encoded], pipeline: Pipeline, search: Search, device: str
-) -> list[list[Ranked]]:
-    scheduler = Scheduler(_SavedStates(encoded, device), search, 4096, Observer())
-    texts = [item.sample.document.text for item in encoded]
-    jobs = [Job(pipeline.link(text, None, lambda *_: None, "hybrid"), len(text)) for text in texts]
-    scheduler.add(jobs)
-    with tqdm(total=len(jobs), desc="Linking held-out text", unit="document", mininterval=2) as progress:
-        while scheduler:
-            scheduler.run_round()
-            progress.update(len(jobs) - len(scheduler) - progress.n)
-    return [job.future.result() for job in jobs]
-
-
-def calibrate(held_out: list[Encoded], pipeline: Pipeline, search: Search, device: str) -> Calibration:
-    rankings = rank_encoded(held_out, replace(pipeline, certainty_power=0), search, device)
+def calibrate(
+    held_out: Sequence[tuple[Sample, Mentions]],
+    chooser: Chooser,
+    store: Store,
+    search: Search | None,
+    taps: tuple[int, ...],
+) -> Preset:
+    progress = tqdm(held_out, desc="Linking held-out text", unit="document", mininterval=2)
+    rankings = [rank_alone(sample, mentions, chooser, store, search) for sample, mentions in progress]
     trials = []
     for threshold, power in product(THRESHOLDS, CERTAINTY_POWERS):
         comparisons = defaultdict(list)
-        for item, ranking in zip(held_out, rankings, strict=True):
+        for (sample, _), ranking in zip(held_out, rankings, strict=True):
             linked = [
                 ranked
                 for ranked in ranking
-                if ranked.scores.max(initial=0) * ranked.certainty**power >= threshold
+                if len(ranked.rows) and ranked.scores[0] * ranked.certainty**power >= threshold
             ]
-            comparisons[item.sample.genre].append(judge(item.sample, linked, pipeline))
-        trials.append(
-            Calibration(
-                threshold,
-                power,
-                {genre: round(100 * micro(part).f1, 1) for genre, part in comparisons.items()},
-            )
-        )
+            comparisons[sample.genre].append(judge(sample, linked, store))
+        scores = {f"{genre} dev F1": round(100 * micro(part).f1, 1) for genre, part in comparisons.items()}
+        trials.append(Preset(taps=taps, threshold=threshold, certainty_power=power, scores=scores))
     return max(trials, key=lambda trial: sum(trial.scores.values()))
 
 
-def judge(sample: Sample, linked: list[Ranked], pipeline: Pipeline) -> Comparison:
+def rank_alone(
+    sample: Sample, mentions: Mentions, chooser: Chooser, store: Store, search: Search | None
+) -> list[Ranked]:
+    def answer(step: Step) -> object:
+        return search.search(step.queries, NEIGHBOURS) if search and isinstance(step, Lookup) else None
+
+    retrieval: Retrieval = "hybrid" if search else "aliases"
+    return finish(Ranking(chooser).rank(sample.document.text, mentions, store, retrieval=retrieval), answer)
+
+
+def judge(sample: Sample, linked: list[Ranked], store: Store) -> Comparison:
     document = sample.document
     gold = [label.annotation() for label in document.mentions]
-    titles = pipeline.store.entities.titles(np.array([ranked.rows[0] for ranked in linked], np.int64))
     predicted = [
-        Annotation(ranked.start, ranked.end, frozenset([title]))
-        for ranked, title in zip(linked, titles, strict=True)
+        Annotation(ranked.start, ranked.end, frozenset([store.entities.entity(int(ranked.rows[0])).title]))
+        for ranked in linked
     ]
     if sample.genre in ("news", "wikipedia"):
         # Links mark only some of the names, and mark common nouns too. Judge where links and names meet.

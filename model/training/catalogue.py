@@ -10,14 +10,13 @@ import scipy.sparse
 from tqdm import tqdm
 
 from deixis._arrays import Ints
-from deixis.index import tables
 from deixis.index.aliases import COUNTS
+from deixis.index.counted import LONGEST_ALIAS, AliasCounts, write_counted
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import name_key
 from deixis.model.corpus import Label
 from deixis.model.training.data import Page, Sample, TrainingData
 
-LONGEST_ALIAS = 60
 # A page says more about its own subject than about anything that it links to.
 OWN_PAGE_WEIGHT = 3
 
@@ -60,7 +59,7 @@ def build_catalogue(data: TrainingData, folder: Path) -> None:
     scipy.sparse.save_npz(folder / "graph.npz", graph, compressed=False)
     np.save(folder / "source_pages.npy", page_of[:first_list])
 
-    counts: dict[tuple[str, int], list[int]] = defaultdict(lambda: [0] * len(COUNTS))
+    counts: AliasCounts = defaultdict(lambda: [0] * len(COUNTS))
     for (target, anchor), count in zip(links.pairs, pair_counts.tolist(), strict=True):
         if count and len(anchor) <= LONGEST_ALIAS:
             entry = counts[name_key(anchor), rows.get(target, NO_ENTITY)]
@@ -72,20 +71,13 @@ def build_catalogue(data: TrainingData, folder: Path) -> None:
                 row = next((rows[title] for title in (label.title, *label.also) if title in rows), NO_ENTITY)
                 counts[key, row][2] += 1
 
-    own_counts = np.array([counts.pop((name_key(title), row), (0, 0, 0)) for row, title in enumerate(titles)])
     columns = {
         "title": titles,
         "page_id": np.array([entity[1] for entity in entities], np.int32),
         "qid": np.array([entity[2] for entity in entities], np.int32),
         "inlinks": np.bincount(graph.indices, minlength=len(titles)).astype(np.int32),
     }
-    columns |= dict(zip(COUNTS, own_counts.T.astype(np.int32), strict=True))
-    tables.write_table(columns, folder / tables.ENTITIES, sorted_by="title")
-    names = sorted(redirects)
-    targets = np.array([redirects[name] for name in names], np.int32)
-    tables.write_table({"title": names, "entity": targets}, folder / tables.REDIRECTS, sorted_by="title")
-    title_keys = {(name_key(title), row) for title, row in rows.items()}
-    _write_aliases(counts, set(folded_redirects.items()) - title_keys, {key for key, _ in title_keys}, folder)
+    write_counted(folder, columns, counts, redirects, set(folded_redirects.items()))
 
 
 def counted_names(sample: Sample) -> Iterator[tuple[str, Label]]:
@@ -194,24 +186,4 @@ def _link_graph(
 
     return incidence(uses.row, targets).maximum(
         OWN_PAGE_WEIGHT * incidence(np.arange(len(subjects)), subjects)
-    )
-
-
-def _write_aliases(
-    counts: dict[tuple[str, int], list[int]],
-    redirects: set[tuple[str, int]],
-    title_keys: set[str],
-    folder: Path,
-) -> None:
-    known = title_keys | {key for key, row in (*counts, *redirects) if row != NO_ENTITY}
-    # A name that only ever meant something outside the store has no candidates to weigh against that.
-    pairs = sorted(pair for pair in counts.keys() | redirects if pair[0] and pair[0] in known)
-    numbers = np.array([counts.get(pair, (0, 0, 0)) for pair in pairs], np.int32).reshape(-1, len(COUNTS))
-    columns = {
-        "key": [key for key, _ in pairs],
-        "entity": np.array([row for _, row in pairs], np.int32),
-        "is_redirect": [pair in redirects for pair in pairs],
-    }
-    tables.write_table(
-        columns | dict(zip(COUNTS, numbers.T, strict=True)), folder / tables.ALIASES, sorted_by="key"
     )

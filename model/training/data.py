@@ -59,6 +59,10 @@ class TrainingData:
         next(lines)
         return (line.rstrip("\r\n").split("\t") for line in lines if line.strip())
 
+    @cached_property
+    def descriptions(self) -> dict[str, str]:
+        return {row[0]: row[1] for row in self.rows("descriptions")}
+
     def pages(self) -> Iterator[Page]:
         for line in read_lines(self.wikipedia / "page-links.jsonl.xz"):
             page = json.loads(line)

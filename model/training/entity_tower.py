@@ -1,6 +1,5 @@
 """Computes an entity's context vector from the pages that link to it, its title and its description."""
 
-import re
 from dataclasses import dataclass
 from itertools import chain
 
@@ -8,17 +7,17 @@ import numpy as np
 import scipy.sparse
 import torch
 from torch import nn
+from tqdm import tqdm
 
 from deixis._arrays import Floats, Ints, expand_ranges
 from deixis.index.names import bare_title
-from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.index.vectors import CONTEXT_DIMENSIONS, ROWS_AT_ONCE
+from deixis.model.describer import definition
 from deixis.model.windows import WindowCutter
 
 PIECE_DIMENSIONS = 96
 DESCRIPTION_PIECES = 28
 TEXTS_AT_ONCE = 50_000
-# What follows the first verb says what the thing is; what precedes it is mostly the name and dates.
-DEFINITION = re.compile(r"\b(?:is|was|are|were) (?:an?|the|one)\b")
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def gather_evidence(
     texts = (
         titles,
         list(map(_kind_words, titles)),
-        [_definition(descriptions.get(title, "")) for title in titles],
+        [definition(descriptions.get(title, ""))[:160] for title in titles],
     )
     bags = tuple(Bags.of(column, cutter) for column in texts)
     return Evidence(graph, pages, by_entity @ pages, np.diff(by_entity.indptr), bags)
@@ -79,18 +78,13 @@ def _kind_words(title: str) -> str:
     return " ".join([*filter(str.islower, name.split()), place, title[len(bare) :]])
 
 
-def _definition(description: str) -> str:
-    verb = DEFINITION.search(description)
-    return description[verb.end() if verb else 0 :][:160]
-
-
 class EntityTower(nn.Module):
     own_rows: torch.Tensor
 
     def __init__(self, evidence: Evidence, word_embeddings: Floats, well_known: Ints) -> None:
         """The entities `well_known` have examples enough to learn a correction of their own."""
         super().__init__()
-        self._evidence = evidence
+        self.evidence = evidence
         centred = torch.tensor(word_embeddings) - torch.tensor(word_embeddings).mean(dim=0)
         axes = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -PIECE_DIMENSIONS:]
         start = nn.functional.normalize(centred @ axes)
@@ -100,10 +94,8 @@ class EntityTower(nn.Module):
         self.direct = nn.Linear(width, CONTEXT_DIMENSIONS, bias=False)
         self.own = nn.Embedding(len(well_known) + 1, CONTEXT_DIMENSIONS, padding_idx=0)
         nn.init.zeros_(self.own.weight)
-        self.register_buffer(
-            "own_rows", torch.zeros(len(evidence.inlinks), dtype=torch.int64), persistent=False
-        )
-        self.own_rows[well_known] = torch.arange(1, len(well_known) + 1)
+        self.register_buffer("own_rows", torch.zeros(len(evidence.inlinks), dtype=torch.int32))
+        self.own_rows[well_known] = torch.arange(1, len(well_known) + 1, dtype=torch.int32)
 
     def forward(self, rows: Ints, link_sums: Floats, inlinks: Ints) -> torch.Tensor:
         """The links are passed in, since training leaves an example's own page out of them."""
@@ -111,7 +103,7 @@ class EntityTower(nn.Module):
         popularity = torch.from_numpy(np.column_stack([np.log1p(inlinks), inlinks == 0])).float().to(device)
         links = nn.functional.normalize(torch.from_numpy(link_sums).to(device)) * (1 - popularity[:, 1:])
         parts = [8 * links, popularity]
-        for bags in self._evidence.bags:
+        for bags in self.evidence.bags:
             pieces, offsets = (torch.from_numpy(array).to(device) for array in bags.of_rows(rows))
             counts = torch.diff(offsets, append=offsets.new_tensor([len(pieces)])).clamp(min=1)
             parts.append(4 * self.pieces(pieces, offsets) / counts[:, None].sqrt())
@@ -123,3 +115,13 @@ class EntityTower(nn.Module):
         return nn.functional.normalize(
             (self.deep(features) + self.direct(features)).float() + 2 * self.own(own_rows)
         )
+
+    @torch.inference_mode()
+    def all_contexts(self) -> Floats:
+        count = len(self.own_rows)
+        parts = np.array_split(np.arange(count), 1 + count // (ROWS_AT_ONCE // 8))
+        contexts = [
+            self(rows, self.evidence.link_sums[rows], self.evidence.inlinks[rows]).half().cpu().numpy()
+            for rows in tqdm(parts, desc="Entity vectors", unit="part")
+        ]
+        return np.concatenate(contexts)

@@ -8,11 +8,12 @@ from tqdm import tqdm
 
 from deixis._arrays import Floats, Ints, rank_in_group
 from deixis.index.aliases import AliasTable
-from deixis.index.entities import NO_ENTITY, EntityTable
+from deixis.index.entities import NO_ENTITY
 from deixis.index.names import name_vectors
+from deixis.index.store import Entities
 from deixis.model.corpus import Label
-from deixis.model.projection import pool
-from deixis.model.reading import span_names
+from deixis.model.mentions import span_names
+from deixis.model.projection import pool, pooled_width
 from deixis.model.training.states import Encoded
 
 RIVALS = 24
@@ -22,8 +23,10 @@ RIVALS = 24
 class Examples:
     # Each example's index among the encoded samples.
     samples: Ints
+    # Window n of all the samples has the examples from borders[n] to borders[n + 1].
+    borders: Ints
+    spans: Ints
     entities: Ints
-    pooled: Floats
     names: Floats
     # The name's likeliest entities in the alias table. NO_ENTITY fills a short row.
     rivals: Ints
@@ -33,7 +36,7 @@ def label_spans(labels: list[Label]) -> Ints:
     return np.array([(label.start, label.end) for label in labels], np.int64).reshape(-1, 2)
 
 
-def label_rows(labels: list[Label], entities: EntityTable) -> Ints:
+def label_rows(labels: list[Label], entities: Entities) -> Ints:
     rows = entities.resolve([label.title or "" for label in labels])
     for i, label in enumerate(labels):
         if rows[i] == NO_ENTITY and label.also:
@@ -41,22 +44,17 @@ def label_rows(labels: list[Label], entities: EntityTable) -> Ints:
     return rows
 
 
-def collect_examples(
-    encoded: list[Encoded], entities: EntityTable, aliases: AliasTable, hidden_size: int
-) -> Examples:
-    samples, rows, pooled, names = [], [], [], []
-    for index, item in enumerate(tqdm(encoded, desc="Pooling mentions", unit="document", mininterval=2)):
+def collect_examples(encoded: list[Encoded], entities: Entities, aliases: AliasTable) -> Examples:
+    samples, kept_spans, rows, names = [], [], [], []
+    for index, item in enumerate(tqdm(encoded, desc="Listing mentions", unit="document", mininterval=2)):
         document = item.sample.document
         spans, targets = label_spans(document.mentions), label_rows(document.mentions, entities)
-        for window, states in zip(item.windows, item.states, strict=True):
+        for window in item.windows:
             own = window.owns(spans[:, 0]) & (targets != NO_ENTITY)
-            starts, ends = spans[own].T
-            pooled.append(
-                pool(window, torch.tensor(states).float(), starts, ends, hidden_size).half().numpy()
-            )
-            samples += [index] * len(starts)
+            samples += [index] * int(own.sum())
+            kept_spans.append(spans[own])
             rows.append(targets[own])
-            names += span_names(document.text, starts, ends)
+            names += span_names(document.text, *spans[own].T)
 
     distinct, name_of = np.unique(np.array(names, object), return_inverse=True)
     owners, entries = aliases.lookup(distinct.tolist())
@@ -68,5 +66,21 @@ def collect_examples(
     rivals[owners[kept], ranks[ranks < RIVALS]] = entries["entity"][kept]
     vectors = name_vectors(distinct.tolist()).astype(np.float16)
     return Examples(
-        np.array(samples), np.concatenate(rows), np.concatenate(pooled), vectors[name_of], rivals[name_of]
+        samples=np.array(samples),
+        borders=np.cumsum([0, *map(len, rows)]),
+        spans=np.concatenate(kept_spans),
+        entities=np.concatenate(rows),
+        names=vectors[name_of],
+        rivals=rivals[name_of],
     )
+
+
+def pool_examples(encoded: list[Encoded], examples: Examples, hidden_size: int) -> Floats:
+    windows = [pair for item in encoded for pair in zip(item.windows, item.states, strict=True)]
+    taps = windows[0][1].shape[1] // hidden_size
+    pooled = np.zeros((len(examples.entities), pooled_width(hidden_size, taps)), np.float16)
+    for number, (window, states) in enumerate(tqdm(windows, desc="Pooling mentions", mininterval=2)):
+        own = slice(*examples.borders[number : number + 2])
+        starts, ends = examples.spans[own].T
+        pooled[own] = pool(window, torch.tensor(states).float(), starts, ends, hidden_size).half().numpy()
+    return pooled

@@ -1,6 +1,6 @@
 """The optimisation loop that every stage shares: seeded, with a progress bar and a checkpoint each epoch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -38,17 +38,21 @@ class Run:
     def fit(
         self,
         name: str,
-        module: nn.Module,
-        batches: Callable[[np.random.Generator], Sequence[Batch]],
+        rates: Mapping[nn.Module, float],
+        batches: Callable[[int, np.random.Generator], Sequence[Batch]],
         loss: Callable[[Batch], torch.Tensor],
         *,
         epochs: int,
-        rate: float,
         decay: float = 0.05,
+        is_steady: bool = False,
     ) -> None:
-        """Each epoch is seeded by itself, so a resumed run ends with the same weights as an unbroken one."""
-        module.to(self.device)
-        optimiser = torch.optim.AdamW(module.parameters(), rate, (0.9, 0.98), weight_decay=decay, fused=True)
+        """Each epoch is seeded by itself, so a resumed run ends with the same weights as an unbroken one.
+
+        The rates rise and then fall to zero, unless they are steady.
+        """
+        module = nn.ModuleList(rates).to(self.device)
+        groups = [{"params": [p for p in part.parameters() if p.requires_grad]} for part in rates]
+        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
         checkpoint = self.checkpoints / f"{name}.pt"
         done = 0
         if checkpoint.exists():
@@ -59,13 +63,16 @@ class Run:
         for epoch in range(done, epochs):
             random = np.random.default_rng([self.seed, epoch])
             torch.manual_seed(int(random.integers(1 << 31)))
-            steps = tqdm(batches(random), desc=f"{name} {epoch + 1}/{epochs}", unit="step", mininterval=2)
+            steps = tqdm(
+                batches(epoch, random), desc=f"{name} {epoch + 1}/{epochs}", unit="step", mininterval=2
+            )
             total = 0.0
             for step, batch in enumerate(steps):
                 progress = (epoch + (step + 0.5) / len(steps)) / epochs
-                optimiser.param_groups[0]["lr"] = rate * min(
-                    progress / WARM_UP, (1 - progress) / (1 - WARM_UP)
-                )
+                for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
+                    group["lr"] = rate * (
+                        is_steady or min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+                    )
                 optimiser.zero_grad()
                 value = loss(batch)
                 value.backward()

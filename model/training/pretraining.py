@@ -3,11 +3,8 @@
 import numpy as np
 import torch
 from torch import nn
-from tqdm import tqdm
 
-from deixis._arrays import Floats, Ints
-from deixis.index.names import bare_title, name_vectors
-from deixis.index.vectors import ROWS_AT_ONCE
+from deixis._arrays import Bools, Floats, Ints
 from deixis.model.projection import Projector
 from deixis.model.training.contrast import ContrastSampler
 from deixis.model.training.entity_tower import EntityTower, Evidence
@@ -20,61 +17,65 @@ COHERENCE_WEIGHT = 0.3
 COHERENCE_SHARPNESS = 14
 
 
-def pretrain(
-    examples: Examples,
-    pages: Ints,
-    evidence: Evidence,
-    titles: list[str],
-    word_embeddings: Floats,
-    epochs: int,
-    run: Run,
-) -> tuple[Projector, Floats]:
-    """`pages` has each example's row of the link graph, or -1 for an example that this stage must not see."""
+class TowerLoss:
+    """The entity head's loss against vectors that the tower computes as it learns."""
+
+    def __init__(self, tower: EntityTower, examples: Examples, pages: Ints, names: Floats, run: Run) -> None:
+        """`pages` has each example's row of the link graph, or -1 for one that the store must not see."""
+        self._tower, self._examples, self._pages, self._names, self._run = tower, examples, pages, names, run
+        self.is_usable = usable_examples(examples, pages, tower.evidence)
+        answers, rivals = examples.entities[self.is_usable], examples.rivals[self.is_usable]
+        self._sampler = ContrastSampler(answers, rivals, len(names), 6, strangers=512)
+
+    def __call__(self, queries: torch.Tensor, batch: Ints) -> torch.Tensor:
+        examples, evidence, tensor = self._examples, self._tower.evidence, self._run.tensor
+        contrast = self._sampler.draw(examples.entities[batch], examples.rivals[batch])
+        rows = contrast.entities
+        # New text is on no page that the store has seen, so the batch's own pages are taken out of it.
+        own_pages = np.unique(self._pages[batch])
+        own_links = evidence.graph[own_pages][:, rows].T.tocsr()
+        link_sums = evidence.link_sums[rows] - own_links @ evidence.pages[own_pages]
+        contexts = self._tower(rows, link_sums, evidence.inlinks[rows] - np.diff(own_links.indptr))
+        linking = contrast.loss(
+            queries @ torch.cat([contexts, tensor(self._names[rows])], dim=1).T * 0.5**0.5
+        )
+        coherence = _coherence_loss(contexts, tensor(contrast.targets), tensor(examples.samples[batch]))
+        return linking + COHERENCE_WEIGHT * coherence
+
+
+def usable_examples(examples: Examples, pages: Ints, evidence: Evidence) -> Bools:
     # Without its own page, an entity that is linked once would have no links left to learn from.
-    usable = np.flatnonzero((pages >= 0) & (evidence.inlinks[examples.entities] >= 2))
+    return (pages >= 0) & (evidence.inlinks[examples.entities] >= 2)
+
+
+def well_known(examples: Examples, pages: Ints, evidence: Evidence) -> Ints:
+    counts = np.bincount(examples.entities[usable_examples(examples, pages, evidence)])
+    return np.flatnonzero(counts >= WELL_KNOWN_EXAMPLES)
+
+
+def pretrain(
+    tower: EntityTower, tower_loss: TowerLoss, examples: Examples, pooled: Floats, epochs: int, run: Run
+) -> Projector:
+    """With the encoder frozen, an epoch is cheap."""
+    usable = np.flatnonzero(tower_loss.is_usable)
     torch.manual_seed(run.seed)
-    projector = Projector(examples.pooled.shape[1])
-    sample = torch.tensor(examples.pooled[usable[:: 1 + len(usable) // 20_000]]).float()
+    projector = Projector(pooled.shape[1])
+    sample = torch.tensor(pooled[usable[:: 1 + len(usable) // 20_000]]).float()
     projector.centre.copy_(sample.mean(dim=0))
     projector.spread.copy_(sample.std(dim=0) + 1e-3)
-    well_known = np.flatnonzero(np.bincount(examples.entities[usable]) >= WELL_KNOWN_EXAMPLES)
-    tower = EntityTower(evidence, word_embeddings, well_known)
-    names = name_vectors([bare_title(title) for title in titles])
-    sampler = ContrastSampler(
-        examples.entities[usable], examples.rivals[usable], len(titles), 6, strangers=512
-    )
 
-    def batches(random: np.random.Generator) -> list[Ints]:
+    def batches(epoch: int, random: np.random.Generator) -> list[Ints]:
         """A paragraph's links stay together: they are each other's context and hard negatives."""
         lots = random.random(examples.samples.max() + 1)
         return in_batches(usable[np.argsort(lots[examples.samples[usable]], kind="stable")], BATCH)
 
     def loss(batch: Ints) -> torch.Tensor:
-        contrast = sampler.draw(examples.entities[batch], examples.rivals[batch])
-        rows = contrast.entities
-        # New text is on no page that the store has seen, so the batch's own pages are taken out of it.
-        own_pages = np.unique(pages[batch])
-        own_links = evidence.graph[own_pages][:, rows].T.tocsr()
-        link_sums = evidence.link_sums[rows] - own_links @ evidence.pages[own_pages]
         with run.half_precision():
-            contexts = tower(rows, link_sums, evidence.inlinks[rows] - np.diff(own_links.indptr))
-            queries = projector(run.tensor(examples.pooled[batch]).float(), run.tensor(examples.names[batch]))
-            linking = contrast.loss(
-                queries @ torch.cat([contexts, run.tensor(names[rows])], dim=1).T * 0.5**0.5
-            )
-            coherence = _coherence_loss(
-                contexts, run.tensor(contrast.targets), run.tensor(examples.samples[batch])
-            )
-        return linking + COHERENCE_WEIGHT * coherence
+            queries = projector(run.tensor(pooled[batch]).float(), run.tensor(examples.names[batch]))
+            return tower_loss(queries, batch)
 
-    run.fit("pretraining", nn.ModuleList([projector, tower]), batches, loss, epochs=epochs, rate=2e-3)
-    with torch.inference_mode():
-        parts = np.array_split(np.arange(len(titles)), 1 + len(titles) // (ROWS_AT_ONCE // 8))
-        contexts = [
-            tower(rows, evidence.link_sums[rows], evidence.inlinks[rows]).half().cpu().numpy()
-            for rows in tqdm(parts, desc="Entity vectors", unit="part")
-        ]
-    return projector, np.concatenate(contexts)
+    run.fit("pretraining", {projector: 2e-3, tower: 2e-3}, batches, loss, epochs=epochs)
+    return projector
 
 
 def _coherence_loss(contexts: torch.Tensor, targets: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,9 +17,10 @@ from deixis.index.search import Search
 from deixis.index.store import Store
 from deixis.model.candidates import NEIGHBOURS, Block, find_candidates
 from deixis.model.features import describe
+from deixis.model.heads import Heads, Passage
+from deixis.model.mentions import DETECTED, Mentions
 from deixis.model.pipeline import make_block, stretches
 from deixis.model.ranker import Problem
-from deixis.model.reading import DETECTED, Heads, Mentions
 from deixis.model.training.catalogue import counted_names
 from deixis.model.training.data import Sample
 from deixis.model.training.examples import label_rows, label_spans
@@ -43,66 +44,74 @@ class _AliasesWithout(AliasTable):
     """The alias table as it would be had these samples never been counted."""
 
     def __init__(self, store: Store, samples: list[Sample]) -> None:
+        assert isinstance(store.aliases, AliasTable)
         self._table = store.aliases
-        self._counted: dict[str, Counter[int]] = {}
+        self._counted: Counter[tuple[str, int]] = Counter()
         for sample in samples:
             names = list(counted_names(sample))
             rows = label_rows([label for _, label in names], store.entities)
-            for (key, _), row in zip(names, rows.tolist(), strict=True):
-                self._counted.setdefault(key, Counter())[row] += 1
+            self._counted.update(zip((key for key, _ in names), rows.tolist(), strict=True))
 
     def lookup_keys(self, keys: list[str]) -> tuple[Ints, Entries]:
         owners, entries = self._table.lookup_keys(keys)
-        for place in np.flatnonzero(entries["news"]):
-            entries["news"][place] -= self._counted.get(keys[owners[place]], Counter())[
-                entries["entity"][place]
-            ]
+        places = np.flatnonzero(entries["news"])
+        uses = zip(owners[places].tolist(), entries["entity"][places].tolist(), strict=True)
+        entries["news"][places] -= np.array(
+            [self._counted[keys[owner], row] for owner, row in uses], np.int32
+        )
         remains = (entries["sources"] > 0) | (sum(entries[count] for count in COUNTS) > 0)
         return owners[remains], entries[remains]
 
 
-def pose_fold(
-    fold: list[Encoded], others: list[Encoded], heads: Heads, store: Store, search: Search, seed: int
-) -> list[Exercise]:
-    """`heads` never saw the fold, and the store forgets it too, so it is as new as a user's text."""
-    counted = [item.sample for item in fold if item.sample.is_counted]
-    fold_store = replace(store, aliases=_AliasesWithout(store, counted))
-    # An entity that only this fold ever mentions is in the store because of this fold.
-    is_hidden = np.zeros(len(store.entities), bool)
-    is_hidden[_linked_rows(fold, store)] = True
-    is_hidden[_linked_rows(others, store)] = False
-    is_hidden &= store.entities.inlinks == 0
+class FoldPoser:
+    """The store forgets one fold of the samples, which is then as new to it as a user's text."""
 
-    exercises: list[Exercise] = []
-    for low in tqdm(range(0, len(fold), DOCUMENTS_PER_SEARCH), desc="Posing problems", unit="batch"):
-        items = fold[low : low + DOCUMENTS_PER_SEARCH]
-        read = [read_encoded(item, heads, label_spans(item.sample.document.mentions)) for item in items]
-        found = search.search(torch.cat([mentions.queries for mentions in read]), NEIGHBOURS)
-        parts = np.split(found, np.cumsum(list(map(len, read))))
-        for item, mentions, neighbours in zip(items, read, parts, strict=False):
-            random = np.random.default_rng([seed, zlib.crc32(item.sample.document.text.encode())])
-            exercises += _pose(item.sample, mentions, neighbours, fold_store, is_hidden, random)
-    return exercises
+    def __init__(self, samples: list[Sample], number: int, store: Store, seed: int) -> None:
+        fold = [sample for sample in samples if sample.fold == number]
+        self._seed = seed
+        self._store = replace(store, aliases=_AliasesWithout(store, [s for s in fold if s.is_counted]))
+        # An entity that only this fold ever mentions is in the store because of this fold.
+        self._is_hidden = np.zeros(len(store.entities), bool)
+        self._is_hidden[_linked_rows(fold, store)] = True
+        self._is_hidden[_linked_rows([s for s in samples if s.fold != number], store)] = False
+        self._is_hidden &= store.inlinks[np.arange(len(store.entities))] == 0
+
+    def pose(self, read: Sequence[tuple[Sample, Mentions]], search: Search | None) -> Iterator[Exercise]:
+        """The mentions must come from heads that never saw the fold."""
+        neighbours = find_neighbours([mentions for _, mentions in read], search)
+        progress = tqdm(read, desc="Posing problems", unit="document", mininterval=2)
+        for (sample, mentions), rows in zip(progress, neighbours, strict=True):
+            random = np.random.default_rng([self._seed, zlib.crc32(sample.document.text.encode())])
+            yield from _pose(sample, mentions, rows, self._store, self._is_hidden, random)
 
 
-def read_encoded(item: Encoded, heads: Heads, spans: Ints) -> Mentions:
-    device = heads.projector.centre.device
-    windows = zip(item.windows, item.states, strict=True)
-    text = item.sample.document.text
-    return Mentions.join(
-        [heads.read(text, window, torch.tensor(states).to(device), spans) for window, states in windows]
-    )
+def find_neighbours(documents: Sequence[Mentions], search: Search | None) -> Iterator[Ints | None]:
+    """Each document's neighbours in the index, if there is one."""
+    for low in range(0, len(documents), DOCUMENTS_PER_SEARCH):
+        batch = documents[low : low + DOCUMENTS_PER_SEARCH]
+        if search is None:
+            yield from [None] * len(batch)
+        else:
+            found = search.search(torch.cat([mentions.queries for mentions in batch]), NEIGHBOURS)
+            yield from np.split(found, np.cumsum(list(map(len, batch)))[:-1])
 
 
-def _linked_rows(items: list[Encoded], store: Store) -> Ints:
-    rows = label_rows([label for item in items for label in item.sample.document.mentions], store.entities)
+def read_encoded(item: Encoded, heads: Heads, given_spans: bool = True) -> Mentions:
+    document, device = item.sample.document, next(heads.parameters()).device
+    spans = label_spans(document.mentions if given_spans else [])
+    passages = [Passage(document.text, window, spans) for window in item.windows]
+    return Mentions.join(heads.read(passages, [torch.tensor(rows).to(device) for rows in item.states]))
+
+
+def _linked_rows(samples: list[Sample], store: Store) -> Ints:
+    rows = label_rows([label for sample in samples for label in sample.document.mentions], store.entities)
     return np.extract(rows != NO_ENTITY, rows)
 
 
 def _pose(
     sample: Sample,
     mentions: Mentions,
-    neighbours: Ints,
+    neighbours: Ints | None,
     store: Store,
     is_hidden: Bools,
     random: np.random.Generator,
@@ -113,9 +122,9 @@ def _pose(
         is_labelled = (mentions.given[rows] != DETECTED) & np.isin(np.arange(len(rows)), own)
         if not is_labelled.any():
             continue
-        block = make_block(
-            document.text, mentions[rows], antecedents, neighbours[rows], [None] * len(rows), "hybrid"
-        )
+        near = np.full((len(rows), NEIGHBOURS), NO_ENTITY) if neighbours is None else neighbours[rows]
+        retrieval: Retrieval = "aliases" if neighbours is None else "hybrid"
+        block = make_block(document.text, mentions[rows], antecedents, near, [None] * len(rows), retrieval)
         for variant in _variants(block, answers[rows], is_labelled, store, random):
             pairs = find_candidates(variant, store)
             pairs = pairs.where(~is_hidden[pairs.entities])
@@ -131,12 +140,14 @@ def _variants(
     block: Block, answers: Ints, is_labelled: Bools, store: Store, random: np.random.Generator
 ) -> Iterator[Block]:
     yield block
-    modes: tuple[Retrieval, ...] = ("dense", "aliases")
+    modes: tuple[Retrieval, ...] = ("dense", "aliases") if block.retrieval == "hybrid" else ()
     for retrieval in modes:
         if random.random() < OTHER_MODE_SHARE:
             yield replace(block, retrieval=retrieval)
     if random.random() < 1.5 * OTHER_MODE_SHARE:
-        retrieval = modes[random.integers(2)] if random.random() < OTHER_MODE_SHARE else "hybrid"
+        retrieval = (
+            modes[random.integers(2)] if modes and random.random() < OTHER_MODE_SHARE else block.retrieval
+        )
         sets = _invented_sets(block, answers, store, random)
         yield replace(
             block,

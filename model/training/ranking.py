@@ -14,12 +14,12 @@ MENTIONS_PER_STEP = 160
 FIRST_PASS_WEIGHT = 0.5
 
 
-def train_ranker(exercises: list[Exercise], epochs: int, run: Run) -> Ranker:
+def train_ranker(name: str, exercises: list[Exercise], epochs: int, run: Run) -> Ranker:
     torch.manual_seed(run.seed)
     ranker = Ranker()
     sizes = np.array([len(exercise.is_labelled) for exercise in exercises])
 
-    def batches(random: np.random.Generator) -> list[np.ndarray]:
+    def batches(epoch: int, random: np.random.Generator) -> list[np.ndarray]:
         order = random.permutation(len(exercises))
         return np.split(order, 1 + np.flatnonzero(np.diff(np.cumsum(sizes[order]) // MENTIONS_PER_STEP)))
 
@@ -34,7 +34,7 @@ def train_ranker(exercises: list[Exercise], epochs: int, run: Run) -> Ranker:
         total: torch.Tensor = (FIRST_PASS_WEIGHT * first + second) / MENTIONS_PER_STEP
         return total
 
-    run.fit("ranker", ranker, batches, loss, epochs=epochs, rate=3e-3, decay=0.1)
+    run.fit(name, {ranker: 3e-3}, batches, loss, epochs=epochs, decay=0.1)
     return ranker
 
 

@@ -1,8 +1,10 @@
 """Chooses the text that is worth a BERT pass, since a CPU can encode only a few percent of it."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 
 from deixis.model.corpus import LabelledDocument
 from deixis.model.training.data import Sample, TrainingData, excerpt, paragraphs
@@ -12,8 +14,8 @@ PARAGRAPH_CHARACTERS = range(100, 1100)
 LOWER_CASE_WORD = re.compile(r" [a-z]")
 
 
-def select_samples(data: TrainingData, wikipedia_characters: int) -> list[Sample]:
-    """Wikipedia's paragraphs come last and best first, so a larger budget only adds to the list."""
+def select_samples(data: TrainingData) -> list[Sample]:
+    """Everything but the paragraphs of the articles that are for pretraining."""
     aida = [sample for sample in data.annotated if sample.genre == "aida"]
     lower_case = [
         replace(
@@ -26,9 +28,11 @@ def select_samples(data: TrainingData, wikipedia_characters: int) -> list[Sample
         for sample in data.articles
         if sample.part != "pretrain"
     ]
-    articles, pretrain_news = data.linked[: len(data.articles)], data.linked[len(data.articles) :]
-    news = [*(sample for sample in data.news if sample.part != "pretrain"), *pretrain_news]
-    return [*data.annotated, *lower_case, *openings, *news, *_richest(articles, wikipedia_characters)]
+    news = [
+        *(sample for sample in data.news if sample.part != "pretrain"),
+        *data.linked[len(data.articles) :],
+    ]
+    return [*data.annotated, *lower_case, *openings, *news]
 
 
 def _opening(article: LabelledDocument) -> LabelledDocument:
@@ -36,7 +40,9 @@ def _opening(article: LabelledDocument) -> LabelledDocument:
     return excerpt(article, 0, last_stop + 1 if last_stop > 0 else HELD_OUT_CHARACTERS)
 
 
-def _richest(articles: list[Sample], characters: int) -> list[Sample]:
+def richest_paragraphs(data: TrainingData, characters: int) -> list[Sample]:
+    """Best first, so a larger budget only adds to the list."""
+    articles = data.linked[: len(data.articles)]
     documents = [sample.document for sample in articles]
     targets = Counter(label.title for document in documents for label in document.mentions)
     uses = Counter(
@@ -71,3 +77,9 @@ def _richest(articles: list[Sample], characters: int) -> list[Sample]:
         if chosen.setdefault(sample.document.text[-80:], sample) is sample:
             characters -= len(sample.document.text)
     return list(chosen.values())
+
+
+def split_at(samples: list[Sample], characters: int) -> tuple[list[Sample], list[Sample]]:
+    """The samples that start within the first characters, and the others."""
+    count = bisect_left(list(accumulate((len(s.document.text) for s in samples), initial=0)), characters)
+    return samples[:count], samples[count:]

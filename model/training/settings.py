@@ -14,5 +14,27 @@ class Settings:
     wikipedia_characters: int = 12_000_000
     pretraining_epochs: int = 5
     detector_epochs: int = 3
+    # Further article text, which is read once while the layers between the taps learn.
+    adapting_characters: int = 13_000_000
+    rank: int = 32
     tuning_epochs: int = 2
     ranker_epochs: int = 4
+    fast_taps: tuple[int, ...] = (3, 4)
+    fast_characters: int = 4_000_000
+    describer_epochs: int = 4
+
+
+@dataclass(frozen=True)
+class PaperSettings:
+    """The defaults are the published ones, but for λ, which is not published."""
+
+    name: str = "deixis-paper"
+    seed: int = 0
+    encoder: str = "google-bert/bert-base-cased"
+    revision: str | None = None
+    steps: int = 50_000
+    rate: float = 2e-5
+    tagging_weight: float = 0.1
+    frozen: bool = False
+    # "links", "titles", or the path of a wikipedia2vec or fastText text file.
+    entity_vectors: str = "links"

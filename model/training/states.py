@@ -1,7 +1,7 @@
 """Runs the frozen encoder over the training text once, and keeps its states on disk."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from tqdm import tqdm
 from deixis._arrays import Floats, Ints
 from deixis._files import build_once
 from deixis.index.tables import mapped_array
+from deixis.model.devices import usable_cores
 from deixis.model.encoder import Encoder
 from deixis.model.training.data import Sample
 from deixis.model.windows import Window, WindowCutter
@@ -24,29 +25,31 @@ WINDOWS_PER_PASS = {"cpu": 2, "cuda": 100}
 class Encoded:
     sample: Sample
     windows: list[Window]
+    # Empty for text that is only cut.
     states: list[Floats]
-    # The base model's tag scores for each piece, where the sample needs a teacher.
+    # A stronger tagger's scores for each word, where the sample needs a teacher.
     tag_scores: list[Floats] | None = None
 
 
-def encode_samples(
-    samples: list[Sample], cutter: WindowCutter, encoder: Encoder, folder: Path, workers: int
-) -> list[Encoded]:
+def cut_samples(samples: list[Sample], cutter: WindowCutter) -> list[Encoded]:
+    progress = tqdm(samples, desc="Tokenising", unit="document", mininterval=2)
+    return [Encoded(sample, cutter.cut(sample.document.text), []) for sample in progress]
+
+
+def encode_samples(items: list[Encoded], encoder: Encoder, folder: Path) -> list[Encoded]:
     """Windows are known by their pieces, so a later run encodes only those that are new."""
-    cut = [cutter.cut(sample.document.text) for sample in tqdm(samples, desc="Tokenising", mininterval=2)]
+    cut = [item.windows for item in items]
     saved = _saved_states(folder)
     missing = list(
         {key: w.pieces for windows in cut for w in windows if (key := _key(w.pieces)) not in saved}.values()
     )
-    with ThreadPoolExecutor(workers) as pool:
+    # On a CPU, a pass for each core is faster than one pass on all cores.
+    with ThreadPoolExecutor(usable_cores() if encoder.device == "cpu" else 1) as pool:
         for low in tqdm(range(0, len(missing), WINDOWS_PER_SHARD), desc="Encoding", unit="shard"):
             shard = missing[low : low + WINDOWS_PER_SHARD]
             build_once(folder / f"{_key(shard[0]):016x}.shard", partial(_save_shard, shard, encoder, pool))
     saved = _saved_states(folder)
-    return [
-        Encoded(sample, windows, [saved[_key(window.pieces)] for window in windows])
-        for sample, windows in zip(samples, cut, strict=True)
-    ]
+    return [replace(item, states=[saved[_key(window.pieces)] for window in item.windows]) for item in items]
 
 
 def _key(pieces: Ints) -> int:

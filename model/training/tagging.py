@@ -29,37 +29,44 @@ NAME_PARTICLES = frozenset(
 class TaggedWindow:
     states: Floats
     words: Ints
-    # A distribution over the tags for each word.
     targets: Floats
 
 
-def train_detector(encoded: list[Encoded], tagger: tuple[Floats, Floats], epochs: int, run: Run) -> Detector:
+def warm_detector(width: int, tagger: tuple[Floats, Floats], seed: int) -> Detector:
+    """A detector that starts out as the base model's tagger, moved down to the last tap."""
     weight, bias = (torch.tensor(part) for part in tagger)
+    torch.manual_seed(seed)
+    detector = Detector(width)
+    with torch.no_grad():
+        detector.direct.weight.zero_()[:, -weight.shape[1] :] = weight / 2
+        detector.direct.bias.copy_(bias)
+    return detector
+
+
+def train_detector(
+    name: str, detector: Detector, encoded: list[Encoded], epochs: int, rate: float, run: Run
+) -> Detector:
     windows = [
         TaggedWindow(states, np.flatnonzero(window.opens_word), targets)
         for item in tqdm(encoded, desc="Labelling words", unit="document", mininterval=2)
         for number, (window, states) in enumerate(zip(item.windows, item.states, strict=True))
-        if len(targets := _targets(item, number))
+        if len(targets := tag_targets(item, number))
     ]
-    torch.manual_seed(run.seed)
-    detector = Detector(windows[0].states.shape[1])
-    with torch.no_grad():
-        detector.direct.weight.zero_()[:, -weight.shape[1] :] = weight / 2
-        detector.direct.bias.copy_(bias)
 
     def loss(batch: Ints) -> torch.Tensor:
         words = run.tensor(np.concatenate([windows[i].states[windows[i].words] for i in batch])).float()
         targets = run.tensor(np.concatenate([windows[i].targets for i in batch]))
         return torch.nn.functional.cross_entropy(detector(words), targets)
 
-    def batches(random: np.random.Generator) -> list[Ints]:
+    def batches(epoch: int, random: np.random.Generator) -> list[Ints]:
         return in_batches(random.permutation(len(windows)), WINDOWS_PER_STEP)
 
-    run.fit("detector", detector, batches, loss, epochs=epochs, rate=7e-4)
+    run.fit(name, {detector: rate}, batches, loss, epochs=epochs)
     return detector
 
 
-def _targets(item: Encoded, window_number: int) -> Floats:
+def tag_targets(item: Encoded, window_number: int) -> Floats:
+    """A distribution over the tags for each word of the window."""
     document, window = item.sample.document, item.windows[window_number]
     starts, ends = window.word_ranges()
     if item.tag_scores is None:
@@ -70,7 +77,7 @@ def _targets(item: Encoded, window_number: int) -> Floats:
         return targets
 
     # Unlinked text is not a negative example, so there the base model's tags stand.
-    targets = torch.tensor(item.tag_scores[window_number][window.opens_word]).float().softmax(dim=1).numpy()
+    targets = torch.tensor(item.tag_scores[window_number]).float().softmax(dim=1).numpy()
     for label in sorted(document.mentions, key=lambda label: label.end - label.start):
         words = np.flatnonzero((starts >= label.start) & (ends <= label.end))
         if len(words) and _is_proper_name(document.text[label.start : label.end], label):

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from deixis._arrays import Floats, Ints
-from deixis.model.base_encoder import BaseEncoder, read_config, read_weights
+from deixis.model.base_encoder import read_config, read_weights
 from deixis.model.cache import Cache
-from deixis.model.detection import TAGS
-from deixis.model.engine import load_encoder
+from deixis.model.detection import TAGS, Detector
+from deixis.model.encoder import EncoderPlan
 from deixis.model.training.states import Encoded
 
 CONLL_TYPES = ("PER", "ORG", "LOC", "MISC")
@@ -27,10 +27,10 @@ def base_tagger(folder: Path) -> tuple[Floats, Floats]:
 class Teacher:
     """An encoder whose rows end in the tagger's scores."""
 
-    def __init__(self, base: BaseEncoder, device: str, cache: Cache) -> None:
-        folder = base.fetch()
-        with_last_layer = replace(base, taps=(*base.taps, read_config(folder)["num_hidden_layers"]))
-        self._encoder, _ = load_encoder(with_last_layer, device, cache, threads=1)
+    def __init__(self, plan: EncoderPlan, device: str, cache: Cache) -> None:
+        folder = plan.base.fetch()
+        with_last_layer = replace(plan, taps=(*plan.taps, read_config(folder)["num_hidden_layers"]))
+        self._encoder, _ = with_last_layer.load(device, cache)
         self._weight, self._bias = (torch.tensor(part, device=device) for part in base_tagger(folder))
         self.runtime, self.device = self._encoder.runtime, device
 
@@ -43,5 +43,12 @@ class Teacher:
 
 
 def split_off_tags(item: Encoded) -> Encoded:
-    states, tag_scores = [rows[:, :-TAGS] for rows in item.states], [rows[:, -TAGS:] for rows in item.states]
-    return replace(item, states=states, tag_scores=tag_scores)
+    tag_scores = [rows[w.opens_word, -TAGS:] for w, rows in zip(item.windows, item.states, strict=True)]
+    return replace(item, states=[rows[:, :-TAGS] for rows in item.states], tag_scores=tag_scores)
+
+
+@torch.inference_mode()
+def tagged_by(detector: Detector, item: Encoded) -> Encoded:
+    device = detector.direct.weight.device
+    words = (torch.tensor(rows[w.opens_word]) for w, rows in zip(item.windows, item.states, strict=True))
+    return replace(item, tag_scores=[detector(rows.to(device).float()).cpu().numpy() for rows in words])

@@ -1,17 +1,22 @@
 """Entity linking: text in, spans with Wikipedia ids out."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from deixis._errors import BundleError, DeixisError, DeviceError, InputError
-from deixis._results import Alternative, Document, Entity, Mention, Result, Span
+from deixis._errors import BundleError, DeixisError, DeviceError, InputError, ServiceError
+from deixis._results import Alternative, CustomEntity, Document, Entity, Mention, Money, Result, Span
 
 if TYPE_CHECKING:
+    from deixis._client import AsyncClient, Client
     from deixis._linker import Linker
 
 __version__ = "0.1.0"
 __all__ = [
     "Alternative",
+    "AsyncClient",
     "BundleError",
+    "Client",
+    "CustomEntity",
     "DeixisError",
     "DeviceError",
     "Document",
@@ -19,15 +24,18 @@ __all__ = [
     "InputError",
     "Linker",
     "Mention",
+    "Money",
     "Result",
+    "ServiceError",
     "Span",
 ]
 
 
-def __getattr__(name: str) -> object:
-    # Importing torch takes seconds, which `deixis --help` and the result types do without.
-    if name == "Linker":
-        from deixis._linker import Linker
+# Importing torch takes seconds, which `deixis --help`, the clients and the result types do without.
+_LAZY = {"Linker": "deixis._linker", "Client": "deixis._client", "AsyncClient": "deixis._client"}
 
-        return Linker
+
+def __getattr__(name: str) -> object:
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module 'deixis' has no attribute {name!r}")

@@ -23,3 +23,11 @@ class BundleError(DeixisError):
 
 class DeviceError(DeixisError):
     """The device or search library that was asked for is not available."""
+
+
+class ServiceError(DeixisError):
+    """A server could not be reached, or could not answer. `status` and `code` are its own, if it gave any."""
+
+    def __init__(self, message: str, status: int | None = None, code: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.code = status, code

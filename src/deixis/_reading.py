@@ -34,6 +34,12 @@ def read_json_lines(path: Path, kind: type[Record]) -> Iterator[tuple[str, Recor
         try:
             yield place, parse(line)
         except ValidationError as error:
-            first = error.errors()[0]
-            field = ".".join(map(str, first["loc"])) or "one JSON object a line is expected"
-            raise InputError(f"{place}: {field}: {first['msg']}") from error
+            raise InputError(
+                f"{place}: {first_problem(error, 'one JSON object a line is expected')}"
+            ) from error
+
+
+def first_problem(error: ValidationError, whole: str = "it") -> str:
+    """The field at fault, or `whole` where there is none, and what is wrong with it."""
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or whole}: {first['msg']}"

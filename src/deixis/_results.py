@@ -1,14 +1,36 @@
 """What goes into the linker and what comes out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
-# An id, title, redirect, Wikipedia or DBpedia URL or QID; an integer is a page id.
-Candidate = str | int
-Candidates = Sequence[Candidate] | Mapping[str, Sequence[Candidate]]
+import pydantic.dataclasses
+from pydantic import ConfigDict, Field, StringConstraints
+
 Retrieval = Literal["hybrid", "dense", "aliases"]
 OffsetUnit = Literal["codepoint", "utf16", "utf8"]
+DetectorName = Literal["bert", "hmm", "rules"]
+SearchLibrary = Literal["faiss", "flat", "torch"]
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
+OMITTED_IF_NULL = Field(exclude_if=lambda value: value is None)
+
+
+@pydantic.dataclasses.dataclass(frozen=True, config=ConfigDict(extra="forbid", coerce_numbers_to_str=True))
+class CustomEntity:
+    """An entity of your own. Its `type` and `description` tell it from its namesakes."""
+
+    id: Name
+    name: Name
+    aliases: tuple[Name, ...] = ()
+    description: Annotated[str, StringConstraints(max_length=100_000)] | None = None
+    type: Name | None = None
+    url: Annotated[str, StringConstraints(max_length=2000)] | None = None
+
+
+# A string is an id, title, redirect, Wikipedia or DBpedia URL or QID; an integer is a page id.
+Candidate = str | int | CustomEntity
+Candidates = Sequence[Candidate] | Mapping[str, Sequence[Candidate]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +53,11 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """A Wikipedia article. `page_id` and `wikidata_id` are null where the model lacks them."""
+    """A Wikipedia article or a custom entity. A field is null where the model lacks it."""
 
     id: str
     title: str
-    url: str
+    url: str | None
     page_id: int | None
     wikidata_id: str | None
 
@@ -49,8 +71,16 @@ class Alternative:
 
 
 @dataclass(frozen=True, slots=True)
+class Money:
+    """`currency` is an ISO 4217 code, or the text's own word. "Several million" has no `amount`."""
+
+    amount: float | None
+    currency: str
+
+
+@pydantic.dataclasses.dataclass(frozen=True, slots=True)
 class Mention:
-    """A name in the text. `score` is the probability that its best candidate is right."""
+    """A name or an expression. `score` is the probability that its best candidate is right."""
 
     start: int
     end: int
@@ -59,6 +89,8 @@ class Mention:
     score: float
     entity: Entity | None
     alternatives: list[Alternative]
+    value: Annotated[str | float | Money | None, OMITTED_IF_NULL] = None
+    found_by: Annotated[str | None, OMITTED_IF_NULL] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,4 +99,17 @@ class Result:
 
     model: str
     mentions: list[Mention]
-    unknown_candidates: list[Candidate]
+    unknown_candidates: list[str | int]
+    text: str = field(default="", repr=False)
+    offsets: OffsetUnit = field(default="codepoint", repr=False)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat row for each mention, as `pandas.DataFrame` takes them."""
+        from deixis._rows import mention_row
+
+        return list(map(mention_row, self.mentions))
+
+    def _repr_html_(self) -> str:
+        from deixis._highlights import as_html
+
+        return as_html(self)

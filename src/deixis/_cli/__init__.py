@@ -1,13 +1,17 @@
 """The `deixis` command. Each subcommand imports the model only when it runs, so that --help is quick."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import deixis
+from deixis._cli import index
+from deixis._cli.bench import bench
 from deixis._cli.evaluate import evaluate
-from deixis._cli.link import link
+from deixis._cli.gazetteer import gazetteer
+from deixis._cli.link import LinkCommand, link
 from deixis._cli.serve import serve
 from deixis._cli.train import train
 from deixis._errors import DeixisError
@@ -15,8 +19,16 @@ from deixis._errors import DeixisError
 cli = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (serve, link, evaluate, train):
-    cli.command(context_settings={"auto_envvar_prefix": "DEIXIS"})(command)
+index_cli = typer.Typer(help="Change the knowledge base.", no_args_is_help=True, rich_markup_mode=None)
+cli.add_typer(index_cli, name="index")
+COMMANDS: dict[typer.Typer, list[Callable[..., None]]] = {
+    cli: [serve, link, evaluate, train, bench, gazetteer],
+    index_cli: [index.add, index.remove, index.build, index.add_ids],
+}
+for group, commands in COMMANDS.items():
+    for command in commands:
+        kind = LinkCommand if command is link else None
+        group.command(cls=kind, context_settings={"auto_envvar_prefix": "DEIXIS"})(command)
 
 
 def _print_version(is_asked: bool) -> None:

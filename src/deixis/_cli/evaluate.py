@@ -12,12 +12,15 @@ from deixis._errors import InputError
 from deixis.model.scoring import Matching
 
 
+@options.loads_model
 def evaluate(
+    loading: options.Loading,
     corpora: Annotated[
-        list[Path], Argument(help="Labelled documents as JSON Lines, or as NIF in a .ttl file.")
+        list[Path], Argument(help="Labelled documents: JSON Lines, NIF in a .ttl file, MUC markup or CoNLL.")
     ],
     task: Annotated[
-        Literal["both", "a2kb", "d2kb"], Option(help="a2kb is end to end; d2kb gives the spans.")
+        Literal["both", "a2kb", "d2kb", "types"],
+        Option(help="a2kb is end to end; d2kb gives the spans; types scores names without their links."),
     ] = "both",
     match: Annotated[Matching, Option(help="weak accepts spans that only overlap, end to end.")] = "strong",
     sweep: Annotated[
@@ -31,23 +34,27 @@ def evaluate(
     ] = None,
     threshold: options.Threshold = None,
     retrieval: options.RetrievalMode = "hybrid",
-    model: options.Model = None,
-    device: options.Device = "auto",
-    search: options.Search = "faiss",
-    threads: options.Threads = None,
-    cache_dir: options.CacheDir = None,
-    encoder: options.Encoder = None,
 ) -> None:
     """Score labelled corpora as GERBIL does, and count the errors by cause."""
     from deixis._cli.annotators import EndpointAnnotator, ModelAnnotator, read_candidate_sets
     from deixis._cli.report import Report
-    from deixis.model.corpus import read_corpus
+    from deixis._cli.type_report import TypeReport
+    from deixis.model.corpus import is_corpus, read_corpus
+    from deixis.model.tagged_corpus import read_tagged
 
     if url and (candidates or threshold is not None or retrieval != "hybrid"):
         raise InputError(
             "--candidates, --threshold and --retrieval do not reach an endpoint. Put its options in --url."
         )
-    documents = {path: list(read_corpus(path)) for path in corpora}
+    # MUC and CoNLL files have no links, so types are all that they can score.
+    tagged = {
+        path: read_tagged(path)
+        for path in corpora
+        if task == "types" or (task == "both" and not is_corpus(path))
+    }
+    if url and tagged:
+        raise InputError("A NIF endpoint gives no types. Score it on JSON Lines or NIF, with another --task.")
+    documents = {path: list(read_corpus(path)) for path in corpora if path not in tagged}
     for path, corpus in documents.items():
         if not corpus:
             raise InputError(f"{path} has no documents.")
@@ -63,21 +70,17 @@ def evaluate(
     except OSError as error:
         raise InputError(f"Cannot write {errors}: {error.strerror}") from error
 
+    def show(report: Report | TypeReport) -> None:
+        print(report.json() if json else report.table(), flush=True)
+        error_file.writelines(report.error_lines())
+
     with error_file:
-        annotator = (
-            EndpointAnnotator(url)
-            if url
-            else ModelAnnotator(
-                options.load_linker(model, device, search, threads, cache_dir, encoder),
-                threshold,
-                retrieval,
-                sets,
-            )
-        )
+        annotator = EndpointAnnotator(url) if url else ModelAnnotator(loading(), threshold, retrieval, sets)
         for path, corpus in documents.items():
             for name in ("a2kb", "d2kb") if task == "both" else (task,):
                 answers = annotator.annotate(corpus, given_spans=name == "d2kb")
                 progress = tqdm(answers, f"{path.name} {name}", len(corpus), leave=False, disable=None)
-                report = Report.of(path, name, corpus, list(progress), annotator.is_known, match, sweep)
-                print(report.json() if json else report.table(), flush=True)
-                error_file.writelines(report.error_lines())
+                show(Report.of(path, name, corpus, list(progress), annotator.is_known, match, sweep))
+        if isinstance(annotator, ModelAnnotator):
+            for path, typed in tagged.items():
+                show(TypeReport.of(path, typed, annotator.linker))

@@ -1,70 +1,113 @@
 """`deixis link`."""
 
-import os
-import sys
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import pydantic_core
-from typer import Argument, Option
+from typer import Argument, Context, Option
+from typer.core import TyperCommand
 
+from deixis._bulk.formats import FORMATS_BY_SUFFIX, Format
+from deixis._bulk.inputs import STANDARD_INPUT, Inputs
+from deixis._bulk.job import Job, Runner, to_file, to_standard_output
+from deixis._bulk.journal import own_files
 from deixis._cli import options
 from deixis._errors import InputError
-from deixis._reading import read_lines
+from deixis._options import Options
 from deixis._results import OffsetUnit
 
-STANDARD_INPUT = "-"
-# Read as prose, these would give nonsense.
-TABLE_SUFFIXES = frozenset([".csv", ".tsv", ".jsonl", ".ndjson", ".parquet"])
-DOCUMENTS_AT_ONCE = 32
+THREADS_PER_ACTOR = 2
 
 
+class LinkCommand(TyperCommand):
+    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:  # type: ignore[override,unused-ignore]
+        """typer has no option whose value may be left out, so a bare --ray is given one here."""
+        following = [*args[1:], "-"]
+        is_bare = [
+            word == "--ray" and not _is_address(after) for word, after in zip(args, following, strict=False)
+        ]
+        return super().parse_args(
+            ctx, ["--ray=local" if bare else word for word, bare in zip(args, is_bare, strict=True)]
+        )
+
+
+def _is_address(word: str) -> bool:
+    return word in ("auto", "local") or (word.rpartition(":")[2].isdigit() and ":" in word)
+
+
+@options.loads_model
 def link(
-    files: Annotated[
-        list[str] | None, Argument(help="UTF-8 text files. - or none means standard input.")
+    loading: options.Loading,
+    inputs: Annotated[
+        list[str] | None,
+        Argument(
+            help="Text files, folders, JSON Lines, CSV, TSV or Parquet. - or none means standard input."
+        ),
     ] = None,
     text: Annotated[str | None, Option(help="Link this text.")] = None,
+    out: Annotated[Path | None, Option(help="Write here. After a kill, the same command carries on.")] = None,
+    format: Annotated[Format | None, Option(show_default="by --out's suffix, else jsonl")] = None,
+    text_column: Annotated[str, Option(help="A table's column of texts.")] = "text",
+    id_column: Annotated[
+        str | None, Option(help="A table's column of ids.", show_default="id, if any")
+    ] = None,
     top_k: Annotated[int, Option(min=0, help="Also give up to this many alternatives.")] = 0,
     threshold: options.Threshold = None,
     retrieval: options.RetrievalMode = "hybrid",
     offsets: Annotated[OffsetUnit, Option(help="The unit of start and end.")] = "codepoint",
-    model: options.Model = None,
-    device: options.Device = "auto",
-    search: options.Search = "faiss",
-    threads: options.Threads = None,
-    cache_dir: options.CacheDir = None,
-    encoder: options.Encoder = None,
+    expressions: Annotated[
+        bool, Option("--expressions", help="Add dates, times, money and percentages.")
+    ] = False,
+    reference_date: Annotated[
+        datetime | None, Option(formats=["%Y-%m-%d"], help="Gives its year to dates that have none.")
+    ] = None,
+    explain: Annotated[bool, Option("--explain", help="Say what found each mention.")] = False,
+    ray: Annotated[
+        str | None, Option(metavar="[ADDRESS]", help="Run on this Ray cluster, or on a new local one.")
+    ] = None,
 ) -> None:
-    """Link texts, and print a line of JSON for each."""
-    names = files or ([STANDARD_INPUT] if text is None else [])
-    documents = [*([] if text is None else [("text", text)]), *((name, _read(name)) for name in names)]
-    linker = options.load_linker(model, device, search, threads, cache_dir, encoder)
-    for low in range(0, len(documents), DOCUMENTS_AT_ONCE):
-        ids, texts = zip(*documents[low : low + DOCUMENTS_AT_ONCE], strict=True)
-        results = linker.link_many(
-            texts, top_k=top_k, threshold=threshold, retrieval=retrieval, offsets=offsets
-        )
-        for name, result in zip(ids, results, strict=True):
-            printable = os.fsencode(name).decode(errors="backslashreplace")
-            sys.stdout.buffer.write(
-                pydantic_core.to_json({"id": printable, "mentions": result.mentions}) + b"\n"
-            )
-        sys.stdout.buffer.flush()
+    """Link texts, and write a result for each."""
+    kind = _format(format, out)
+    names = tuple(inputs or ([STANDARD_INPUT] if text is None else []))
+    source = Inputs(
+        names, text, text_column, id_column, tuple(path.resolve() for path in (own_files(out) if out else ()))
+    )
+    source.check()
+    chosen = Options(
+        top_k=top_k,
+        threshold=threshold,
+        retrieval=retrieval,
+        offsets="codepoint" if kind in ("muc", "highlight") else offsets,
+        expressions=expressions or kind == "muc",
+        reference_date=reference_date and reference_date.date(),
+        explain=explain,
+    )
+    job = Job(source, chosen, kind, loading)
+    run = _on_ray(job, loading, ray) if ray else job.run_here
+    failed = to_file(job, run, out, loading.identity()) if out else to_standard_output(job, run)
+    if failed:
+        raise InputError(f"{failed} of the documents could not be read. All others were linked.")
 
 
-def _read(name: str) -> str:
-    if name == STANDARD_INPUT:
-        try:
-            return sys.stdin.buffer.read().decode("utf-8-sig")
-        except UnicodeError as error:
-            raise InputError("Standard input is not UTF-8 text.") from error
-    # Unlike Path.exists, this takes a paragraph that is too long to be a file's name.
-    if not os.path.exists(name):  # noqa: PTH110
+def _format(asked: Format | None, out: Path | None) -> Format:
+    kind = asked or (FORMATS_BY_SUFFIX.get(out.suffix.lower()) if out else "jsonl")
+    if kind is None:
         raise InputError(
-            f"There is no file {name!r}. To link these words themselves, put --text before them."
+            f"--out must end in one of {', '.join(FORMATS_BY_SUFFIX)}, unless --format is given."
         )
-    if Path(name).suffix.lower() in TABLE_SUFFIXES:
-        raise InputError(
-            f"{name} is a table, and this command reads plain text. Send its rows to /link/batch."
-        )
-    return "".join(read_lines(Path(name)))
+    if kind == "parquet" and not out:
+        raise InputError("Parquet needs a file. Name one with --out.")
+    return kind
+
+
+def _on_ray(job: Job, loading: options.Loading, address: str) -> Runner:
+    from deixis._bulk.on_ray import run_on_ray
+
+    if STANDARD_INPUT in job.inputs.names:
+        raise InputError("--ray reads files, and not standard input.")
+    threads = loading.threads or THREADS_PER_ACTOR
+    wants_gpu = loading.device != "cpu" and loading.detector == "bert"
+    job = replace(job, load=replace(loading.with_whole_paths(), threads=threads))
+    return partial(run_on_ray, job, address, threads, wants_gpu)

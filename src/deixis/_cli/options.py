@@ -1,19 +1,21 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from deixis._results import Retrieval
+from deixis._results import DetectorName, Retrieval, SearchLibrary
 
 if TYPE_CHECKING:
     from deixis._linker import Linker
 
 Model = Annotated[Path | None, Option(help="A bundle folder.", show_default="the model in the package")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
-Search = Annotated[Literal["faiss", "torch"], Option(help="torch swaps FAISS for an exact matrix product.")]
-Threads = Annotated[int | None, Option(min=1, help="CPU threads.", show_default="the usable cores")]
 CacheDir = Annotated[
     Path | None, Option(help="For what a first start derives.", show_default="the user's cache")
 ]
@@ -28,16 +30,61 @@ RetrievalMode = Annotated[
 ]
 
 
-def load_linker(
-    model: Path | None,
-    device: str,
-    search: Literal["faiss", "torch"],
-    threads: int | None,
-    cache_dir: Path | None,
-    encoder: Path | None,
-) -> "Linker":
-    from deixis._linker import Linker
+@dataclass(frozen=True)
+class Loading:
+    """The arguments of `Linker.load`."""
 
-    return Linker.load(
-        model, device=device, search=search, threads=threads, cache_dir=cache_dir, encoder=encoder
-    )
+    model: Model = None
+    preset: Annotated[str, Option(help="fast has fewer layers.")] = "default"
+    detector: Annotated[DetectorName, Option(help="hmm and rules load no encoder.")] = "bert"
+    gazetteer: Annotated[Path | None, Option(help="A table of names and types for the rules.")] = None
+    device: Device = "auto"
+    search: Annotated[SearchLibrary, Option(help="flat and torch are exact; torch needs no FAISS.")] = "faiss"
+    full_precision: Annotated[bool, Option("--full-precision", help="Run the encoder in fp32.")] = False
+    threads: Annotated[int | None, Option(min=1, help="CPU threads.", show_default="the usable cores")] = None
+    cache_dir: CacheDir = None
+    encoder: Encoder = None
+
+    def __call__(self) -> "Linker":
+        from deixis._linker import Linker
+
+        return Linker.load(**asdict(self))
+
+    def identity(self) -> str:
+        """Changes whenever the answers can."""
+        from deixis._files import file_digest
+        from deixis.model.bundle import Bundle
+
+        lists = self.gazetteer and self.gazetteer.is_file() and file_digest(self.gazetteer)
+        return f"{Bundle.open(self.model).version} {self.preset} {self.detector} {lists}"
+
+    def with_whole_paths(self) -> "Loading":
+        paths: dict[str, Any] = {
+            name: path.resolve() for name, path in vars(self).items() if isinstance(path, Path)
+        }
+        return replace(self, **paths)
+
+    def flags(self) -> list[str]:
+        """The same choices, for another process's command line."""
+        given = {name: value for name, value in asdict(self).items() if value not in (None, False)}
+        return [
+            f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}"
+            for name, value in given.items()
+        ]
+
+
+def loads_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Loading`, which it receives as its parameter `loading`."""
+    shared = inspect.signature(Loading).parameters
+    own = [
+        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "loading"
+    ]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(loading=Loading(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+    run.__dict__["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,23 +1,20 @@
 """`deixis serve`."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
 
-from deixis._cli import options
+from deixis._cli.options import Loading, loads_model
 from deixis.app.settings import Limits, Settings
 
 
+@loads_model
 def serve(
+    loading: Loading,
     host: Annotated[str, Option(help="0.0.0.0 serves other machines too.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
-    model: options.Model = None,
-    device: options.Device = "auto",
-    search: options.Search = "faiss",
-    threads: options.Threads = None,
-    cache_dir: options.CacheDir = None,
-    encoder: options.Encoder = None,
+    workers: Annotated[int, Option(min=1, help="Processes, which share the cores and the tables.")] = 1,
     api_key: Annotated[str | None, Option(help="Require it as a bearer token or as ?key=.")] = None,
     cors_origins: Annotated[str, Option(help="Origins that browsers may call from, with commas, or *.")] = "",
     batch_tokens: Annotated[
@@ -37,6 +34,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API."""
     from deixis.app import server
+    from deixis.model.devices import usable_cores
 
     limits = Limits(
         body_bytes=max_body_bytes,
@@ -50,5 +48,5 @@ def serve(
     )
     # A browser never sends the slash that people copy with an address.
     origins = tuple(origin.rstrip("/") for origin in cors_origins.replace(",", " ").split())
-    load = partial(options.load_linker, model, device, search, threads, cache_dir, encoder)
-    server.serve(load, Settings(limits, api_key, origins, batch_tokens), host, port)
+    loading = replace(loading, threads=loading.threads or max(1, usable_cores() // workers))
+    server.serve(loading, Settings(limits, api_key, origins, batch_tokens), host, port, workers)

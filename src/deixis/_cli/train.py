@@ -1,41 +1,133 @@
 """`deixis train`."""
 
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from deixis._cli import options
 from deixis._errors import InputError
-from deixis.model.training.settings import Settings
+from deixis.model.training.settings import PaperSettings, Settings
+
+
+def _default(settings: type, name: str) -> str:
+    return str(getattr(settings, name))
 
 
 def train(
-    data: Annotated[Path, Option(help="The folder that holds wikipedia/ and corpora/.")],
-    out: Annotated[Path, Option(help="A new folder for the bundle.")],
+    out: Annotated[Path, Option(help="A new folder for the model.")],
+    files: Annotated[list[Path] | None, Argument(help="For --detector hmm: CoNLL or MUC files.")] = None,
+    data: Annotated[Path | None, Option(help="The folder that holds wikipedia/ and corpora/.")] = None,
+    detector: Annotated[Literal["bert", "hmm"], Option(help="hmm learns from FILES, in seconds.")] = "bert",
+    preset: Annotated[Literal["default", "paper"], Option(help="paper is Chen et al. 2020.")] = "default",
     work: Annotated[
         Path | None,
         Option(help="For checkpoints. The same command carries on from them.", show_default="OUT.work"),
     ] = None,
-    name: Annotated[str, Option(help="The model's name in replies.")] = Settings.name,
-    seed: Annotated[int, Option(min=0)] = Settings.seed,
-    device: options.Device = "auto",
-    encoder: options.Encoder = None,
+    name: Annotated[str | None, Option(help="The model's name in replies.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
     wikipedia_characters: Annotated[
-        int, Option(min=1, help="How much article text to encode and learn from.")
-    ] = Settings.wikipedia_characters,
+        int | None,
+        Option(
+            min=1,
+            help="Article text for the frozen encoder.",
+            show_default=_default(Settings, "wikipedia_characters"),
+        ),
+    ] = None,
+    adapting_characters: Annotated[
+        int | None,
+        Option(
+            min=0,
+            help="Further text for fine-tuning it.",
+            show_default=_default(Settings, "adapting_characters"),
+        ),
+    ] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="For paper.", show_default=_default(PaperSettings, "steps"))
+    ] = None,
+    frozen: Annotated[bool, Option("--frozen", help="For paper: train only the heads.")] = False,
+    entity_vectors: Annotated[
+        str | None,
+        Option(
+            help="For paper: links, titles, or a wikipedia2vec or fastText text file.", show_default="links"
+        ),
+    ] = None,
+    tagging_weight: Annotated[
+        float | None,
+        Option(
+            min=0,
+            max=1,
+            help="For paper: the loss's λ.",
+            show_default=_default(PaperSettings, "tagging_weight"),
+        ),
+    ] = None,
+    model: Annotated[Path | None, Option(help="For paper and hmm: the bundle to build on.")] = None,
+    device: options.Device = "auto",
+    cache_dir: options.CacheDir = None,
+    encoder: options.Encoder = None,
 ) -> None:
-    """Build the entity store and train a model over it."""
+    """Train the default model, the paper's model, or an HMM detector."""
+    if detector == "hmm":
+        _train_hmm(files or [], model, out)
+        return
+    if files or not data:
+        raise InputError("Name the training data's folder with --data. FILES are for --detector hmm.")
     if not find_spec("scipy"):
         raise InputError("Training needs the 'train' extra. Install Deixis with it.")
+    from deixis.model.bundle import Bundle
+    from deixis.model.cache import Cache
     from deixis.model.devices import resolve_device
+    from deixis.model.loading import Loader
     from deixis.model.training.data import TrainingData
+    from deixis.model.training.paper import PaperRecipe
     from deixis.model.training.recipe import Recipe
+    from deixis.model.training.workshop import Workshop
 
-    settings = Settings(name=name, seed=seed, wikipedia_characters=wikipedia_characters)
-    work = work or out.with_name(f"{out.name}.work")
-    manifest = Recipe(TrainingData(data), work, settings, resolve_device(device), encoder).train(out)
-    for measure, score in manifest.scores.items():
-        print(f"{measure}: {score}")
+    chosen = {
+        "name": name,
+        "seed": seed,
+        "wikipedia_characters": wikipedia_characters,
+        "adapting_characters": adapting_characters,
+        "steps": steps,
+        "frozen": frozen or None,
+        "entity_vectors": entity_vectors,
+        "tagging_weight": tagging_weight,
+    }
+    work, device = work or out.with_name(f"{out.name}.work"), resolve_device(device)
+    if preset == "paper":
+        loader, corpus = Loader(Bundle.open(model), Cache(cache_dir)), data / "corpora" / "aida-train.jsonl"
+        PaperRecipe(
+            corpus, loader, work, PaperSettings(**_given(chosen, PaperSettings)), device, encoder
+        ).train(out)
+    else:
+        shop = Workshop(TrainingData(data), work, Settings(**_given(chosen, Settings)), device, encoder)
+        for preset_name, trained in Recipe(shop).train(out).presets.items():
+            for measure, score in trained.scores.items():
+                print(f"{preset_name}, {measure}: {score}")
     print(f"Serve it with: deixis serve --model {out}")
+
+
+def _given(chosen: dict[str, Any], settings: type) -> dict[str, Any]:
+    given = {name: value for name, value in chosen.items() if value is not None}
+    for name in given.keys() - {field.name for field in fields(settings)}:
+        raise InputError(f"--{name.replace('_', '-')} belongs to the other --preset.")
+    return given
+
+
+def _train_hmm(files: list[Path], base: Path | None, out: Path) -> None:
+    from deixis.model.classical.hmm_events import write_events
+    from deixis.model.classical.reader import HMM
+    from deixis.model.layers import write_layer
+    from deixis.model.tagged_corpus import read_tagged
+
+    if not files:
+        raise InputError("Name the CoNLL or MUC files to learn from.")
+    documents = [document for path in files for document in read_tagged(path)]
+    with TemporaryDirectory() as folder:
+        write_events(documents, counted := Path(folder, HMM))
+        write_layer(out, base, lambda _: {HMM: counted.read_bytes()})
+    classes = sorted({tag.type for document in documents for tag in document.tags})
+    print(f"Learned {', '.join(classes)}.\nServe it with: deixis serve --model {out} --detector hmm")

@@ -1,0 +1,166 @@
+import { ask, curlCommand } from "./service.js";
+import { details, element, legend, markedText } from "./views.js";
+
+const EXAMPLES = {
+  News:
+    "Emmanuel Macron met Friedrich Merz in Strasbourg on Monday, hours before the European Parliament voted on a " +
+    "€2.5 billion loan to Ukraine. Macron later told Reuters that Airbus and Siemens would share the work.",
+  Namesakes:
+    "Mercury is the planet closest to the Sun, and NASA sent two probes to map it. " +
+    "Apple and Amazon rose on the Nasdaq, while Jordan signed a water treaty with Israel.",
+  Sport: "Liverpool beat Barcelona 4-0 at Anfield in May 2019 to reach the final of the Champions League. 🎉 Klopp wept.",
+  "Lower case": "just landed in tokyo, off to see radiohead before the train to kyoto",
+};
+const ALTERNATIVES = 5;
+const RETRY_MILLISECONDS = 2000;
+
+const $ = (id) => document.getElementById(id);
+let shown = { text: "", mentions: [] };
+let selection = null;
+let givenSpan = null;
+let pending = null;
+let info = null;
+
+function showError(error) {
+  const needsKey = error?.code === "unauthorized";
+  const keyMessage = $("key").value ? "That is not this server's API key." : "Enter this server's API key.";
+  $("error").textContent = needsKey ? keyMessage : (error?.message ?? "");
+  $("error").hidden = !error;
+  if (needsKey) {
+    $("key-field").hidden = false;
+    $("key").focus();
+  }
+}
+
+async function connect() {
+  info = await ask("info", $("key").value);
+  $("about").textContent = `Names in text, linked to ${info.entities.toLocaleString("en")} entities`;
+  $("detector").replaceChildren(...info.detectors.map((name) => element("option", {}, name)));
+  $("threshold").value = info.threshold;
+  showThreshold();
+}
+
+function request() {
+  const candidates = $("candidates").value.split("\n").map((line) => line.trim()).filter(Boolean);
+  $("candidate-count").textContent = candidates.length ? `(${candidates.length})` : "";
+  const body = {
+    text: $("text").value,
+    ...(givenSpan ? { spans: [givenSpan] } : { expressions: $("expressions").checked }),
+    ...(candidates.length && { candidates }),
+    detector: $("detector").value,
+    threshold: $("threshold").valueAsNumber,
+    top_k: Math.min(ALTERNATIVES, info.limits.top_k),
+    offsets: "utf16",
+  };
+  return [candidates.length ? "link/candidates" : "link", body];
+}
+
+async function link() {
+  pending?.abort();
+  const { signal } = (pending = new AbortController());
+  $("result").ariaBusy = "true";
+  try {
+    if (!info) await connect();
+    const [route, body] = request();
+    const began = performance.now();
+    const reply = await ask(route, $("key").value, body, signal);
+    if (signal.aborted) return;
+    showReply(body, reply, performance.now() - began);
+    $("curl").textContent = curlCommand(route, Boolean($("key").value), body);
+    const unknown = reply.unknown_candidates ?? [];
+    showError(unknown.length ? { message: `The model does not know these candidates: ${unknown.join(", ")}` } : null);
+  } catch (error) {
+    if (signal.aborted) return;
+    const isLoading = error.code === "not_ready";
+    showError(isLoading ? { message: "The model is still loading. This page will carry on by itself." } : error);
+    if (isLoading) setTimeout(link, RETRY_MILLISECONDS);
+  }
+  $("result").ariaBusy = "false";
+}
+
+function showReply({ text, spans }, reply, milliseconds) {
+  const { mentions } = reply;
+  const kept = text === shown.text ? mentions.findIndex((mention) => mention.start === shown.chosen?.start) : -1;
+  shown = { text, mentions };
+  $("marked").replaceChildren(markedText(text, mentions));
+  $("legend").replaceChildren(...legend(mentions));
+  $("json").textContent = JSON.stringify(reply, null, 2);
+  const linked = mentions.filter((mention) => mention.entity).length;
+  const counts = spans ? "Your selection only" : `${mentions.length} found, ${linked} linked`;
+  $("status").textContent = `${counts}, in ${Math.round(milliseconds)} ms`;
+  choose(Math.max(kept, 0));
+}
+
+function choose(index) {
+  shown.chosen = shown.mentions[index];
+  for (const mark of $("marked").querySelectorAll("mark")) mark.ariaPressed = Number(mark.dataset.index) === index;
+  $("details").replaceChildren(...details(shown.chosen));
+}
+
+function selectedSpan() {
+  const { value, selectionStart, selectionEnd } = $("text");
+  if (document.activeElement === $("text")) return trimmed(value, selectionStart, selectionEnd);
+  const range = getSelection().rangeCount ? getSelection().getRangeAt(0).cloneRange() : null;
+  if (!range || !$("marked").contains(range.commonAncestorContainer) || shown.text !== value) return null;
+  const length = range.toString().length;
+  range.setStart($("marked"), 0);
+  return trimmed(value, range.toString().length - length, range.toString().length);
+}
+
+function trimmed(text, start, end) {
+  const words = text.slice(start, end);
+  const first = end - words.trimStart().length;
+  return words.trim() ? { start: first, end: first + words.trim().length } : null;
+}
+
+function followSelection() {
+  // Moving to the button takes the selection away.
+  if (document.activeElement?.matches("#link, #link-selection")) return;
+  selection = selectedSpan();
+  $("link-selection").disabled = !selection;
+}
+
+function showThreshold() {
+  $("threshold-value").value = $("threshold").valueAsNumber.toFixed(2);
+}
+
+function linkSpan(span) {
+  givenSpan = span;
+  link();
+}
+
+function onMark(event) {
+  const mark = event.target.closest("mark");
+  if (!mark || (event.type === "keydown" && ![" ", "Enter"].includes(event.key))) return;
+  event.preventDefault();
+  choose(Number(mark.dataset.index));
+  $("details").scrollIntoView({ block: "nearest" });
+}
+
+for (const [name, text] of Object.entries(EXAMPLES)) {
+  const button = element("button", { type: "button" }, name);
+  button.addEventListener("click", () => {
+    $("text").value = text;
+    followSelection();
+    linkSpan(null);
+  });
+  $("examples").append(button);
+}
+$("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  linkSpan(null);
+});
+$("text").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) linkSpan(null);
+});
+$("text").addEventListener("input", () => (givenSpan = null));
+$("link-selection").addEventListener("mousedown", (event) => event.preventDefault());
+$("link-selection").addEventListener("click", () => linkSpan(selection));
+$("threshold").addEventListener("input", showThreshold);
+for (const id of ["threshold", "detector", "expressions", "candidates"]) $(id).addEventListener("change", link);
+for (const type of ["click", "keydown"]) $("marked").addEventListener(type, onMark);
+for (const type of ["selectionchange", "select"]) document.addEventListener(type, followSelection);
+
+$("text").value ||= EXAMPLES.News;
+choose(0);
+link();

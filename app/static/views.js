@@ -1,0 +1,82 @@
+// Builds what the page shows of a reply. Text only ever becomes text nodes.
+
+export function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const typeName = (type) => (type === "MISC" ? "Other" : type[0] + type.slice(1).toLowerCase());
+
+// Mentions come in text order, outer ones first, with offsets in the UTF-16 units of JavaScript's strings.
+export function markedText(text, mentions) {
+  const whole = document.createDocumentFragment();
+  const open = [{ node: whole, end: Infinity }];
+  let written = 0;
+  const write = (end) => {
+    open.at(-1).node.append(text.slice(written, end));
+    written = end;
+  };
+  const writeUntil = (end) => {
+    for (; open.at(-1).end <= end; open.pop()) write(open.at(-1).end);
+    write(end);
+  };
+  mentions.forEach((mention, index) => {
+    writeUntil(mention.start);
+    const mark = element("mark", {
+      role: "button",
+      tabindex: 0,
+      "aria-pressed": false,
+      "data-index": index,
+      "data-type": mention.type,
+      title: `${typeName(mention.type)}: ${headline(mention)}`,
+    });
+    mark.classList.toggle("unlinked", !mention.entity && mention.value === undefined);
+    open.at(-1).node.append(mark);
+    open.push({ node: mark, end: mention.end });
+  });
+  writeUntil(text.length);
+  return whole;
+}
+
+export function legend(mentions) {
+  const types = new Set(mentions.map((mention) => mention.type));
+  return [...types].map((type) => element("li", { "data-type": type }, typeName(type)));
+}
+
+export function details(mention) {
+  if (!mention) return [element("p", { class: "quiet" }, "Select a mention to see its entity and alternatives.")];
+  const { entity, alternatives } = mention;
+  const chip = element("span", { class: "chip", "data-type": mention.type }, typeName(mention.type));
+  const facts = Object.entries({
+    Score: mention.value === undefined ? score(mention.score) : null,
+    Id: entity?.id,
+    "Page id": entity?.page_id,
+    Wikidata: entity?.wikidata_id && link(entity.wikidata_id, `https://www.wikidata.org/wiki/${entity.wikidata_id}`),
+    Span: `${mention.start}–${mention.end}`,
+  }).filter(([, value]) => value);
+  const others = alternatives.map((other) => element("li", {}, link(other.entity.title, other.entity.url), score(other.score)));
+  return [
+    element("p", { class: "quiet" }, `“${mention.text.slice(0, 200)}”`, chip),
+    element("h2", {}, link(headline(mention), entity?.url)),
+    element("dl", {}, ...facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
+    ...(others.length ? [element("h3", {}, entity ? "Alternatives" : "Below the threshold"), element("ol", {}, ...others)] : []),
+  ];
+}
+
+function headline({ entity, value, type }) {
+  if (value === undefined) return entity?.title ?? "No entity";
+  if (type === "MONEY") return `${value.amount?.toLocaleString("en") ?? "Some"} ${value.currency}`;
+  return type === "PERCENT" ? `${value}%` : value;
+}
+
+// A custom entity's URL can be any string.
+function link(words, url) {
+  const isWeb = /^https?:\/\//i.test(url ?? "");
+  return isWeb ? element("a", { href: url, target: "_blank", rel: "noreferrer" }, words) : element("span", {}, words);
+}
+
+function score(value) {
+  return element("span", { class: "score" }, element("meter", { value, "aria-hidden": true }), value.toFixed(2));
+}

@@ -1,0 +1,47 @@
+"""Writes a bundle's entity, redirect and alias tables from counted links."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deixis.index import tables
+from deixis.index.aliases import COUNTS
+from deixis.index.entities import NO_ENTITY
+from deixis.index.names import name_key
+
+LONGEST_ALIAS = 60
+# From (a name's key, an entity's row) to its COUNTS.
+AliasCounts = dict[tuple[str, int], list[int]]
+
+
+def write_counted(
+    folder: Path,
+    entities: dict[str, Any],
+    counts: AliasCounts,
+    redirects: dict[str, int],
+    folded_redirects: set[tuple[str, int]],
+    metadata: dict[str, str] | None = None,
+) -> None:
+    """`entities` has the columns title, page_id, qid and inlinks. `counts` is used up."""
+    title_keys = [(name_key(title), row) for row, title in enumerate(entities["title"])]
+    # What a title's own spelling counted is stored with the title, which saves storing that again.
+    own_counts = np.array([counts.pop(pair, (0, 0, 0)) for pair in title_keys], np.int32)
+    columns = entities | dict(zip(COUNTS, own_counts.T, strict=True))
+    tables.write_table(columns, folder / tables.ENTITIES, sorted_by="title", metadata=metadata)
+    tables.write_redirects(redirects, folder / tables.REDIRECTS)
+
+    implied = {*title_keys, *((name_key(title), row) for title, row in redirects.items())}
+    folded_redirects = folded_redirects - implied
+    known = {key for pairs in (implied, counts, folded_redirects) for key, row in pairs if row != NO_ENTITY}
+    # A name that only ever meant something outside the store has no candidates to weigh against that.
+    pairs = sorted(pair for pair in counts.keys() | folded_redirects if pair[0] and pair[0] in known)
+    numbers = np.array([counts.get(pair, (0, 0, 0)) for pair in pairs], np.int32).reshape(-1, len(COUNTS))
+    aliases = {
+        "key": tables.texts([key for key, _ in pairs]),
+        "entity": np.array([row for _, row in pairs], np.int32),
+        "is_redirect": np.array([pair in folded_redirects for pair in pairs], bool),
+    }
+    tables.write_table(
+        aliases | dict(zip(COUNTS, numbers.T, strict=True)), folder / tables.ALIASES, sorted_by="key"
+    )

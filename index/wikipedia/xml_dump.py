@@ -1,0 +1,121 @@
+"""Parses XML dumps on every core into shards, each of which is whole or absent."""
+
+import bz2
+import gzip
+import json
+import lzma
+import multiprocessing
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import mwxml
+from tqdm import tqdm
+
+from deixis._errors import InputError
+from deixis._files import build_once
+from deixis._processes import follow_parent
+from deixis._reading import read_lines
+from deixis.index.wikipedia.wikitext import Site, is_disambiguation, read_article
+
+SHARD_CHARACTERS = 4_000_000
+DESCRIPTION_CHARACTERS = 400
+OPENERS: dict[str, Any] = {".bz2": bz2.open, ".gz": gzip.open}
+PAGES, LINKS, ARTICLES = "pages.jsonl.xz", "page-links.jsonl.xz", "articles.jsonl.xz"
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    title: str
+    id: int
+    redirect: str | None
+    wikitext: str
+
+
+def parse_dumps(dumps: Sequence[Path], folder: Path, workers: int) -> tuple[Site, list[Path]]:
+    shards: list[Path] = []
+    sites: list[Site] = []
+    running: deque[Future[Path]] = deque()
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent) as pool:
+        for site, pages in (shard for dump in dumps for shard in _shards(dump)):
+            sites = sites or [site]
+            if site.url != sites[0].url:
+                raise InputError(f"The dumps are of two wikis: {sites[0].url} and {site.url}.")
+            shards.append(folder / f"{len(shards):06}")
+            if not shards[-1].exists():
+                running.append(pool.submit(build_once, shards[-1], partial(_write_shard, pages, site)))
+            if len(running) > 2 * workers:
+                running.popleft().result()
+        for unfinished in running:
+            unfinished.result()
+    if not shards:
+        raise InputError("The dumps hold no articles.")
+    return sites[0], shards
+
+
+def read_shards(shards: Sequence[Path], part: str, doing: str) -> Iterator[dict[str, Any]]:
+    return (
+        json.loads(line)
+        for shard in tqdm(shards, desc=doing, unit="shard")
+        for line in read_lines(shard / part)
+    )
+
+
+def _shards(path: Path) -> Iterator[tuple[Site, list[Page]]]:
+    try:
+        with (
+            path.open("rb") as raw,
+            OPENERS.get(path.suffix.lower(), lambda file: file)(raw) as file,
+            tqdm(total=path.stat().st_size, desc=path.name[-40:], unit="B", unit_scale=True) as progress,
+        ):
+            dump = mwxml.Dump.from_file(file)
+            address = (dump.site_info.base or "").rpartition("/")[0].replace("http://", "https://")
+            site = Site(
+                f"{address}/", frozenset(n.name.lower() for n in dump.site_info.namespaces or () if n.name)
+            )
+            pages: list[Page] = []
+            size = 0
+            for page in dump.pages:
+                # A dump with history ends with the current text.
+                latest = deque(page, maxlen=1)
+                if page.namespace == 0 and latest:
+                    pages.append(Page(page.title, page.id, page.redirect, latest[0].text or ""))
+                    size += len(pages[-1].wikitext) + 100
+                if size > SHARD_CHARACTERS:
+                    yield site, pages
+                    pages, size = [], 0
+                    progress.update(raw.tell() - progress.n)
+            progress.update(raw.tell() - progress.n)
+            if pages:
+                yield site, pages
+    except (OSError, EOFError, ParseError, AssertionError, mwxml.errors.MalformedXML) as error:
+        raise InputError(
+            f"Cannot read {path} as a MediaWiki XML dump: {error}. "
+            "It may be cut short, or be a multistream dump's index, which is not needed."
+        ) from error
+
+
+def _write_shard(pages: list[Page], site: Site, folder: Path) -> None:
+    lines: dict[str, list[object]] = {PAGES: [], LINKS: [], ARTICLES: []}
+    for page in pages:
+        if page.redirect is not None:
+            lines[PAGES].append({"title": page.title, "redirect": site.article(page.redirect)})
+        elif not is_disambiguation(page.title, page.wikitext):
+            article = read_article(page.wikitext, site)
+            description = " ".join(article.text[: 4 * DESCRIPTION_CHARACTERS].split())[
+                :DESCRIPTION_CHARACTERS
+            ]
+            mentions = [dict(zip(("start", "end", "title"), link, strict=True)) for link in article.mentions]
+            lines[PAGES].append({"title": page.title, "id": page.id, "description": description})
+            lines[LINKS].append({"title": page.title, "links": article.links})
+            lines[ARTICLES].append(
+                {"id": str(page.id), "title": page.title, "text": article.text, "mentions": mentions}
+            )
+    for name, records in lines.items():
+        content = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+        (folder / name).write_bytes(lzma.compress(content.encode(), preset=1))

@@ -1,0 +1,83 @@
+"""Names and titles as hashed words, so that thousands of pairs are compared without a loop."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from enum import IntFlag
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deixis.index import tables
+from deixis.index.aliases import initials
+from deixis.index.names import bare_title, name_words
+
+CONTENT_WORDS = 6
+NO_WORD = 0
+# The first five are hashes of the name without its qualifier. `content` has each content word's hash, the
+# qualifier's last, and `own` counts those before the qualifier's.
+WORDING = np.dtype(
+    [
+        *((part, np.uint32) for part in ("text", "words", "first", "last", "initials")),
+        ("content", np.uint32, CONTENT_WORDS),
+        ("own", np.uint8),
+        ("length", np.uint8),
+        ("shape", np.uint8),
+    ],
+    align=True,
+)
+Wordings = NDArray[Any]
+FUNCTION_WORDS = frozenset(["the", "of", "and", "in", "at", "for", "a", "on", "to", "de"])
+TITLES_AT_ONCE = 65536
+
+
+class Shape(IntFlag):
+    QUALIFIED = 1
+    HAS_COMMA = 2
+    HAS_YEAR = 4
+    IS_PHRASE = 8
+
+
+def word_hash(word: str) -> int:
+    """Never NO_WORD. The lowest bit tells a year."""
+    return zlib.crc32(word.encode()) & ~1 | 2 | (len(word) == 4 and word.isdigit())
+
+
+def word_hashes(words: Iterable[str]) -> NDArray[np.uint32]:
+    return np.fromiter(map(word_hash, words), np.uint32)
+
+
+def wordings(names: Sequence[str]) -> Wordings:
+    return np.array(list(map(_wording, names)), WORDING)
+
+
+def derive_wordings(entities: Path, cache: Path) -> None:
+    titles = tables.read_table(entities)["title"]
+    rows = np.lib.format.open_memmap(cache / "wordings.npy", "w+", WORDING, (len(titles),))
+    for low in range(0, len(titles), TITLES_AT_ONCE):
+        rows[low : low + TITLES_AT_ONCE] = wordings(titles[low : low + TITLES_AT_ONCE].to_pylist())
+    rows.flush()
+
+
+def open_wordings(cache: Path) -> Wordings:
+    return tables.mapped_array(cache / "wordings.npy")
+
+
+def _wording(name: str) -> tuple[Any, ...]:
+    bare = bare_title(name)
+    words, spelled = name_words(bare) or [""], bare.split()
+    own = [word for word in dict.fromkeys(words) if word not in FUNCTION_WORDS][:CONTENT_WORDS]
+    qualifier = name_words(name[len(bare) :]) if bare != name else ()
+    more = [word for word in dict.fromkeys(qualifier) if word not in FUNCTION_WORDS and word not in own]
+    content = list(map(word_hash, [*own, *more][:CONTENT_WORDS]))
+    has_year = any(word & 1 for word in content)
+    is_phrase = any(word.islower() and word not in FUNCTION_WORDS for word in spelled)
+    return (
+        *map(word_hash, (bare, " ".join(words), words[0], words[-1], initials(spelled).lower())),
+        content + [NO_WORD] * (CONTENT_WORDS - len(content)),
+        len(own),
+        min(len(words), 255),
+        # In the order of `Shape`, whose own operators are slow.
+        (bare != name) | (", " in bare) << 1 | has_year << 2 | is_phrase << 3,
+    )

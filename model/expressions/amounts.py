@@ -1,0 +1,121 @@
+"""Money and percentages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+import regex
+from babel import Locale
+from babel.numbers import get_currency_name, get_territory_currencies
+
+from deixis._results import Money
+from deixis.model.expressions.numbers import (
+    DIGITS,
+    END,
+    GAP,
+    JOINT,
+    NUMBER,
+    SCALE,
+    START,
+    VAGUE_NUMBER,
+    Expression,
+    number_value,
+)
+
+# What English prose means by these when it says no more.
+USUAL = {"dollar": "USD", "dollars": "USD", "dlrs": "USD", "bucks": "USD", "pound": "GBP", "pounds": "GBP"}
+USUAL |= {"pounds sterling": "GBP", "stg": "GBP", "u.s. dollar": "USD", "u.s. dollars": "USD", "yuan": "CNY"}
+USUAL |= {"won": "KRW", "renminbi": "CNY", "euro": "EUR", "euros": "EUR"}
+HUNDREDTHS = {"cent": "USD", "cents": "USD", "pence": "GBP", "euro cents": "EUR"}
+PREFIXES = {"U.S.$": "USD", "US$": "USD", "C$": "CAD", "S$": "SGD", "RM": "MYR", "DM": "DEM", "dlrs": "USD"}
+PREFIXES |= {"¥": "JPY", "₽": "RUB", "₦": "NGN", "₺": "TRY", "₴": "UAH", "Rs": "Rs", "Rs.": "Rs"}
+PLACES_IN_SIGNS = regex.compile(r"(?:U\.?S\.?|HK|NZ)(?=\s?\$)")
+# These are also everyday words or weights, so they need a sign that money is meant.
+DOUBTFUL_UNITS = frozenset(
+    ["pound", "pounds", "won", "mark", "marks", "real", "reals", "sol", "soles", "dram", "drams"]
+)
+NOT_UNITS = regex.compile(
+    r"unit|right|fund|currenc|gold|silver|platinum|palladium|^(?:som|ley|leone|kip)$|\W"
+)
+MONEY_WORDS = regex.compile(
+    r"(?i)\b(?:costs?|pays?|paid|worth|priced?|fees?|fined?|spen[dt]|earn(?:s|ed)?|sold|salary)\b"
+)
+CONTEXT_CHARACTERS = 50
+
+PER_CENT = rf"(?:\ ?%|{JOINT}?(?i:percent(?:age{GAP}points?)?|per{GAP}cent|pct)\b)"
+PERCENT = regex.compile(
+    rf"{START}(?<sign>(?<!\S)[-−+]|minus{GAP})?(?<number>{NUMBER})"
+    # The start of a range has a tag of its own.
+    rf"(?:{PER_CENT}|(?<!\d{{4}})(?=(?:\s?[-–]\s?|{GAP}to{GAP}){NUMBER}{PER_CENT}))"
+)
+
+
+class Currencies:
+    """Names, signs and codes from Unicode's locale data."""
+
+    def __init__(self) -> None:
+        english = Locale("en")
+        current = {code for place in english.territories for code in get_territory_currencies(place)}
+        self.names: dict[str, str] = {}
+        by_unit: dict[str, set[str]] = defaultdict(set)
+        for code in sorted(english.currencies, key=lambda code: code in current):
+            for count in (1, 2):
+                name = get_currency_name(code, count, english).lower()
+                if not NOT_UNITS.search(unit := name.split()[-1]):
+                    self.names[name] = code
+                    by_unit[unit].add(code)
+        # A unit that several countries share stays as it is written.
+        self.names |= {unit: min(codes) if len(codes) == 1 else "" for unit, codes in by_unit.items()} | USUAL
+        self.names |= {
+            unit: min(live)
+            for unit, codes in by_unit.items()
+            if len(live := codes & current) == 1 and unit in ("yen", "ringgit", "ringgits", "rand", "baht")
+        }
+        self.signs = {sign: code for code, sign in english.currency_symbols.items() if not sign.isalpha()}
+        # Three capitals before a number are too often a word: "ALL 12", "TOP 10".
+        self.signs |= {
+            code: code
+            for code in current
+            - {"ALL", "TOP", "CUP", "TRY", "MAD", "BOB", "SOS", "GEL", "PHP", "AMD", "COP", "PEN"}
+        } | PREFIXES
+        units = [*by_unit, *USUAL, *HUNDREDTHS, *(name for name in self.names if name.count(" ") > 1)]
+        self.pattern = regex.compile(
+            rf"{START}(?:(?<sign>\L<signs>|[A-Z]{{1,2}}\$)\s?(?<number>(?=[\d.]){NUMBER})"
+            rf"|(?:(?<number>{NUMBER})|{VAGUE_NUMBER}){JOINT}"
+            rf"(?<unit>(?:(?:U\.S\.|\p{{Lu}}\p{{L}}{{1,20}}|new){GAP}){{0,2}}?(?i:\L<units>)|\L<codes>)"
+            rf"|(?<number>{DIGITS})\ ?(?<sign>€)(?!\ ?\d)){END}",
+            signs=list(self.signs),
+            units=units,
+            codes=[sign for sign in self.signs if len(sign) == 3 and sign.isupper()],
+        )
+
+
+currencies = cache(Currencies)
+
+
+def find_amounts(text: str, start: int, end: int) -> Iterator[Expression]:
+    for match in PERCENT.finditer(text, start, end):
+        if (value := number_value(match["number"])) is not None:
+            sign = -1 if match["sign"] and match["sign"] != "+" else 1
+            yield Expression(*match.span(), "PERCENT", sign * value)
+    known = currencies()
+    for match in known.pattern.finditer(text, start, end):
+        amount = number_value(match["number"]) if match["number"] else None
+        if match["number"] and amount is None:
+            continue
+        written = " ".join((match["sign"] or match["unit"]).split())
+        unit = written.lower()
+        if unit in DOUBTFUL_UNITS and not _is_about_money(match):
+            continue
+        if unit in HUNDREDTHS:
+            money = Money(amount and round(amount / 100, 11), HUNDREDTHS[unit])
+        else:
+            money = Money(amount, known.signs.get(written) or known.names.get(unit) or written)
+        place = PLACES_IN_SIGNS.match(text, match.start())
+        yield Expression(*match.span(), "MONEY", money, place.span() if place else None)
+
+
+def _is_about_money(match: regex.Match[str]) -> bool:
+    before = match.string[max(0, match.start() - CONTEXT_CHARACTERS) : match.start()]
+    is_weight = match.string.startswith(" of ", match.end()) or "weigh" in before
+    return not is_weight and bool(regex.search(SCALE, match[0]) or MONEY_WORDS.search(before))

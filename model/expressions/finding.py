@@ -1,0 +1,47 @@
+"""All the expressions of a text, a stretch at a time."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from deixis.model.expressions.amounts import find_amounts
+from deixis.model.expressions.dates import find_dates
+from deixis.model.expressions.numbers import Expression
+from deixis.model.expressions.times import find_times
+from deixis.model.steps import Pause, Steps
+
+STRETCH_CHARACTERS = 5000
+# More than any expression, with what is read after it, can take.
+MARGIN_CHARACTERS = 600
+
+
+def find_expressions(text: str, reference: date | None) -> Steps[list[Expression]]:
+    """In text order, and none overlapping."""
+    found: list[Expression] = []
+    for start in range(0, len(text), STRETCH_CHARACTERS):
+        if start:
+            yield Pause()
+        end = start + STRETCH_CHARACTERS
+        found += (item for item in _find(text, start, end + MARGIN_CHARACTERS, reference) if item.start < end)
+    return _longest(found)
+
+
+def expression_at(text: str, start: int, end: int, kind: str, reference: date | None) -> Expression | None:
+    """The longest expression of this type within a stretch that another detector marked."""
+    inside = (item for item in _find(text, start, end, reference) if item.type == kind)
+    return max(inside, key=lambda item: item.end - item.start, default=None)
+
+
+def _find(text: str, start: int, end: int, reference: date | None) -> list[Expression]:
+    return [
+        *find_amounts(text, start, end),
+        *find_times(text, start, end),
+        *find_dates(text, start, end, reference),
+    ]
+
+
+def _longest(found: Iterable[Expression]) -> list[Expression]:
+    kept: list[Expression] = []
+    for item in sorted(found, key=lambda item: (item.start, -item.end)):
+        if not kept or item.start >= kept[-1].end:
+            kept.append(item)
+    return kept

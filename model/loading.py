@@ -1,0 +1,158 @@
+"""Makes an engine of a bundle, deriving into the cache whatever is not there yet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from deixis._errors import BundleError
+from deixis._results import CustomEntity, DetectorName
+from deixis.index.entities import EntityTable
+from deixis.index.joining import JoinedSearch, join_stores
+from deixis.index.own import own_store, own_vectors
+from deixis.index.search import Search, TorchSearch
+from deixis.index.spotting import Spotter
+from deixis.index.store import STORE_FILES, Store
+from deixis.index.vectors import VectorTable
+from deixis.model import bundle as files
+from deixis.model.base_encoder import read_config
+from deixis.model.bundle import CLASSICAL, Bundle, preset_file
+from deixis.model.cache import Cache
+from deixis.model.casing import Recaser
+from deixis.model.choosers import ByRanker, Chooser, by_cosine
+from deixis.model.describer import Describer
+from deixis.model.devices import resolve_device, usable_cores
+from deixis.model.encoder import EncoderPlan
+from deixis.model.engine import Engine
+from deixis.model.heads import DefaultHeads, PaperHeads
+from deixis.model.layers import own_entities
+from deixis.model.pipeline import BertReader, Pipeline, Ranking
+from deixis.model.ranker import Ranker
+from deixis.model.searches import check_library, load_search
+from deixis.model.weights import load_weights
+from deixis.model.windows import WindowCutter
+from deixis.model.workbench import Workbench
+
+
+@dataclass
+class Loader:
+    bundle: Bundle
+    cache: Cache
+    preset: str = "default"
+    detector: DetectorName = "bert"
+    gazetteer: Path | None = None
+    device: str = "auto"
+    search: str = "faiss"
+    full_precision: bool = False
+    threads: int | None = None
+    encoder_folder: Path | None = None
+
+    def engine(self) -> Engine:
+        pipelines: dict[DetectorName, Callable[[], Pipeline]] = {}
+        device, bench = "cpu", Workbench()
+        if self.detector == "bert":
+            device = resolve_device(self.device)
+            check_library(self.search, device)
+            bench, pipeline = self._neural(device)
+            pipelines["bert"] = lambda: pipeline
+        if self.detector != "bert" or CLASSICAL in self.bundle.manifest.presets:
+            for name in (self.detector, "hmm", "rules"):
+                pipelines.setdefault(name, cache(partial(self._classical, name)))
+        # A fault in the default detector or in a user's file must stop the start.
+        pipelines[self.detector]()
+        if self.gazetteer:
+            pipelines["rules"]()
+        suffix = f"-{self.preset}" if self.detector == "bert" and self.preset != "default" else ""
+        return Engine(
+            model=f"{self.bundle.manifest.name}{suffix}-{self.bundle.version}",
+            device=device,
+            threads=self.threads or usable_cores(),
+            store=self._store(),
+            spotter=Spotter(self._own_entities),
+            bench=bench,
+            pipelines=pipelines,
+            describer=cache(self._describer) if files.DESCRIBER in self.bundle.files else None,
+        )
+
+    def _neural(self, device: str) -> tuple[Workbench, Pipeline]:
+        bundle, preset = self.bundle, self.bundle.preset(self.preset)
+        if not preset.taps:
+            raise BundleError(f"The preset {self.preset!r} has no encoder. Choose it with --detector.")
+        base = bundle.manifest.encoder.in_folder(self.encoder_folder)
+        plan = EncoderPlan(base, preset.taps, bundle.files.get(preset_file(self.preset, "encoder")))
+        encoder, folder = plan.load(device, self.cache, full_precision=self.full_precision)
+        width = read_config(folder)["hidden_size"]
+        half = preset.paper_half
+        untrained = PaperHeads(width, half) if half else DefaultHeads(width, len(preset.taps))
+        heads = load_weights(untrained, bundle.path(preset_file(self.preset, "heads")), device)
+        chooser: Chooser = by_cosine if half else self._ranker(self.preset, device)
+        reader = BertReader(WindowCutter(folder / "vocab.txt", self._recaser))
+        pipeline = Pipeline(reader, Ranking(chooser, preset.certainty_power), preset.threshold)
+        return Workbench(encoder, heads, self._search(device)), pipeline
+
+    def _classical(self, detector: DetectorName) -> Pipeline:
+        from deixis.model.classical.reader import load_reader
+
+        preset = self.bundle.preset(CLASSICAL)
+        reader = load_reader(detector, self.bundle, self._recaser, self.gazetteer)
+        return Pipeline(
+            reader, Ranking(self._ranker(CLASSICAL, "cpu"), preset.certainty_power), preset.threshold
+        )
+
+    def _ranker(self, preset: str, device: str) -> ByRanker:
+        return ByRanker(load_weights(Ranker(), self.bundle.path(preset_file(preset, "ranker")), device))
+
+    def _describer(self) -> Describer:
+        return Describer.open(self.bundle.path(files.DESCRIBER))
+
+    @cached_property
+    def _recaser(self) -> Recaser:
+        return Recaser.open(self.bundle.path(files.CASING))
+
+    @property
+    def _is_own_only(self) -> bool:
+        return bool(self.bundle.layer and self.bundle.layer.only)
+
+    @cached_property
+    def store_folder(self) -> Path:
+        return self.cache.part(
+            "store", self.bundle.digests(STORE_FILES), partial(Store.derive, self.bundle.files)
+        )
+
+    @cached_property
+    def _base_store(self) -> Store:
+        return Store.open(self.store_folder)
+
+    def _store(self) -> Store:
+        if not self._own_entities:
+            return self._base_store
+        own = own_store(self._own_entities, self._own_contexts)
+        return own if self._is_own_only else join_stores(self._base_store, own)
+
+    def _search(self, device: str) -> Search:
+        own = own_vectors(self._own_entities, self._own_contexts) if self._own_entities else None
+        if own and self._is_own_only:
+            return TorchSearch(own, device)
+        vectors, sources = self._base_store.vectors, self.bundle.digests(STORE_FILES)
+        assert isinstance(vectors, VectorTable)
+        base = load_search(
+            self.search, vectors, EntityTable(self.store_folder).inlinks, device, self.cache, sources
+        )
+        return JoinedSearch(base, vectors, TorchSearch(own, device), own) if own else base
+
+    @cached_property
+    def _own_entities(self) -> list[CustomEntity]:
+        return list(own_entities(self.bundle))
+
+    @cached_property
+    def _own_contexts(self) -> np.ndarray:
+        """Derived, not stored, so that a layer suits whichever model lies under it."""
+
+        def derive(folder: Path) -> None:
+            np.save(folder / "contexts.npy", self._describer().contexts(self._own_entities))
+
+        sources = self.bundle.digests([files.OWN_ENTITIES, files.DESCRIBER])
+        contexts: np.ndarray = np.load(self.cache.part("own", sources, derive) / "contexts.npy")
+        return contexts

@@ -1,0 +1,174 @@
+"""The stages that shape the entity vectors and the encoders: frozen pretraining, adapting, distilling."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+import torch
+
+from deixis._arrays import Floats, Ints
+from deixis._files import build_once, file_digest
+from deixis.index import tables
+from deixis.index.names import bare_title, name_vectors
+from deixis.index.quantising import write_codes
+from deixis.index.search import Search
+from deixis.index.store import Store
+from deixis.index.vectors import CONTEXT_CODES, VectorTable
+from deixis.index.wording import open_wordings
+from deixis.model.base_encoder import read_weights
+from deixis.model.bert import Bert
+from deixis.model.detection import Detector
+from deixis.model.devices import usable_cores
+from deixis.model.encoder import EncoderPlan
+from deixis.model.heads import DefaultHeads
+from deixis.model.searches import load_search
+from deixis.model.training.adapting import Adapter, list_lessons
+from deixis.model.training.entity_tower import EntityTower, gather_evidence
+from deixis.model.training.examples import Examples, collect_examples, pool_examples
+from deixis.model.training.page_vectors import page_vectors
+from deixis.model.training.pretraining import TowerLoss, pretrain, well_known
+from deixis.model.training.selection import split_at
+from deixis.model.training.states import Encoded, cut_samples
+from deixis.model.training.tagging import train_detector, warm_detector
+from deixis.model.training.teacher import base_tagger, tagged_by
+from deixis.model.training.tuning import StoreLoss
+from deixis.model.training.workshop import WEIGHTS, Workshop
+from deixis.model.weights import load_weights, save_weights
+
+PAGE_DIMENSIONS = 256
+UPDATES = "encoder.safetensors"
+
+
+@dataclass
+class Groundwork:
+    shop: Workshop
+
+    def new_heads(self) -> DefaultHeads:
+        return DefaultHeads(self.shop.config["hidden_size"], len(self.shop.settings.taps))
+
+    @cached_property
+    def frozen_detector(self) -> Detector:
+        shop, untrained = self.shop, self.new_heads().detector
+
+        def train(folder: Path) -> None:
+            start = warm_detector(untrained.direct.in_features, base_tagger(shop.base_folder), shop.run.seed)
+            epochs = shop.settings.detector_epochs
+            trained = train_detector("detector", start, shop.part("tune"), epochs, 7e-4, shop.run)
+            save_weights(trained, folder / WEIGHTS)
+
+        return load_weights(untrained, build_once(shop.work / "detector", train) / WEIGHTS, shop.device)
+
+    @cached_property
+    def adapted(self) -> Path:
+        """A folder with the default preset's encoder updates and heads, and the entities' vectors."""
+        return build_once(self.shop.work / "adapted", self._adapt)
+
+    @cached_property
+    def distilled(self) -> Path:
+        """A folder with the fast preset's encoder updates and heads."""
+        return build_once(self.shop.work / "distilled", self._distil)
+
+    @cached_property
+    def vectors(self) -> VectorTable:
+        derive = partial(
+            VectorTable.derive, self.shop.catalogue / tables.ENTITIES, self.adapted / CONTEXT_CODES
+        )
+        return VectorTable.open(build_once(self.shop.work / "vectors", derive))
+
+    @cached_property
+    def store(self) -> Store:
+        shop = self.shop
+        return Store(
+            shop.entities, shop.aliases, self.vectors, open_wordings(shop.tables), shop.entities.inlinks
+        )
+
+    @cached_property
+    def search(self) -> Search:
+        shop, sources = self.shop, file_digest(self.adapted / CONTEXT_CODES)
+        # The torch search serves a GPU without asking for the faiss-gpu wheel.
+        library = "faiss" if shop.device == "cpu" else "torch"
+        return load_search(library, self.vectors, shop.entities.inlinks, shop.device, shop.cache, sources)
+
+    def _examples(self, items: list[Encoded]) -> tuple[Examples, Ints]:
+        """Their linked mentions, and the row of the link graph that each is on, or -1."""
+        examples = collect_examples(items, self.shop.entities, self.shop.aliases)
+        page_of = np.append(np.load(self.shop.catalogue / "source_pages.npy"), -1)
+        return examples, page_of[[item.sample.source for item in items]][examples.samples]
+
+    def _pretrained(self, titles: list[str], names: Floats) -> tuple[DefaultHeads, EntityTower, Ints]:
+        """The heads and the tower on the frozen encoder, and how often the text names each entity."""
+        shop, heads = self.shop, self.new_heads()
+        graph = scipy.sparse.load_npz(shop.catalogue / "graph.npz")
+
+        def factor(folder: Path) -> None:
+            np.save(folder / "pages.npy", page_vectors(graph, PAGE_DIMENSIONS, shop.run.seed))
+
+        vectors = np.load(build_once(shop.work / "pages", factor) / "pages.npy")
+        evidence = gather_evidence(graph, vectors, titles, shop.data.descriptions, shop.cutter)
+        examples, pages = self._examples(shop.encoded)
+        torch.manual_seed(shop.run.seed)
+        embeddings = read_weights(shop.base_folder)["words.weight"]
+        tower = EntityTower(evidence, embeddings, well_known(examples, pages, evidence))
+        both = torch.nn.ModuleList([heads.projector, tower])
+
+        def train(folder: Path) -> None:
+            pooled = pool_examples(shop.encoded, examples, heads.hidden_size)
+            loss = TowerLoss(tower, examples, pages, names, shop.run)
+            both[0] = pretrain(tower, loss, examples, pooled, shop.settings.pretraining_epochs, shop.run)
+            save_weights(both, folder / WEIGHTS)
+            both[0] = heads.projector
+
+        load_weights(both, build_once(shop.work / "pretrained", train) / WEIGHTS, shop.device)
+        heads.detector = copy.deepcopy(self.frozen_detector)
+        is_seen = np.array([item.sample.part != "dev" for item in shop.encoded])[examples.samples]
+        return heads, tower, np.bincount(examples.entities[is_seen], minlength=len(titles))
+
+    def _adapt(self, folder: Path) -> None:
+        shop, taps = self.shop, self.shop.settings.taps
+        titles = shop.entities.titles(np.arange(len(shop.entities)))
+        names = name_vectors([bare_title(title) for title in titles])
+        heads, tower, uses = self._pretrained(titles, names)
+        news = [item for item in shop.part("pretrain") if item.sample.genre == "news"]
+        items = [*shop.part("tune"), *news, *cut_samples(shop.paragraphs[1], shop.cutter)]
+        examples, pages = self._examples(items)
+        loss = TowerLoss(tower, examples, pages, names, shop.run)
+        below, _ = EncoderPlan(shop.base, taps[:1]).load(shop.device, shop.cache, threads=usable_cores())
+        bert = self._bert(taps, lowest=taps[0])
+        rates = {bert: 6e-4, heads.projector: 4e-4, tower: 6e-4, heads.detector: 1e-4}
+        lessons = list_lessons(items, examples, loss.is_usable)
+        Adapter(bert, below, heads, examples, loss, shop.run).adapt("adapting", lessons, rates)
+        save_weights(bert.updates(), folder / UPDATES)
+        save_weights(heads, folder / WEIGHTS)
+        popularity = shop.entities.inlinks + 5 * uses
+        write_codes(tower.all_contexts(), popularity, folder / CONTEXT_CODES, shop.run.seed)
+
+    def _distil(self, folder: Path) -> None:
+        """The lowest layers learn to tag as the deep ones do, and to find the same vectors."""
+        shop = self.shop
+        heads = load_weights(self.new_heads(), self.adapted / WEIGHTS, shop.device)
+        chosen = {id(sample) for sample in split_at(shop.paragraphs[0], shop.settings.fast_characters)[0]}
+        linked = [
+            tagged_by(self.frozen_detector, item)
+            for item in shop.part("pretrain")
+            if item.sample.genre == "news" or id(item.sample) in chosen
+        ]
+        items = [*shop.part("tune"), *linked]
+        examples, pages = self._examples(items)
+        loss = StoreLoss(
+            self.vectors, examples.entities, examples.rivals, np.flatnonzero(pages >= 0), shop.run
+        )
+        bert = self._bert(shop.settings.fast_taps, lowest=0)
+        rates = {bert: 1e-3, heads.projector: 5e-4, heads.detector: 7e-4}
+        lessons = list_lessons(items, examples, pages >= 0)
+        Adapter(bert, None, heads, examples, loss, shop.run).adapt("distilling", lessons, rates)
+        save_weights(bert.updates(), folder / UPDATES)
+        save_weights(heads, folder / WEIGHTS)
+
+    def _bert(self, taps: tuple[int, ...], lowest: int) -> Bert:
+        torch.manual_seed(self.shop.run.seed)
+        return Bert(
+            read_weights(self.shop.base_folder), self.shop.config, taps, lowest, self.shop.settings.rank
+        )

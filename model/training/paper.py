@@ -1,0 +1,192 @@
+"""The model of Chen, Zukov-Gregoric, Li and Wadhwa 2020, trained on aida-train over a bundle's entities."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from deixis._arrays import Ints
+from deixis._errors import InputError
+from deixis._files import build_new, build_once, claim_work_folder, refuse_existing
+from deixis.index import tables
+from deixis.index.entities import NO_ENTITY, EntityTable
+from deixis.index.quantising import write_codes
+from deixis.index.store import STORE_FILES
+from deixis.index.vector_files import import_vectors
+from deixis.index.vectors import CONTEXT_CODES, VectorTable
+from deixis.model import bundle
+from deixis.model.base_encoder import BaseEncoder, read_config, read_weights
+from deixis.model.bert import Bert, Layout
+from deixis.model.casing import Recaser
+from deixis.model.corpus import read_corpus
+from deixis.model.encoder import EncoderPlan
+from deixis.model.heads import PaperHeads, VectorHalf
+from deixis.model.loading import Loader
+from deixis.model.training.adapting import ROW_STEP
+from deixis.model.training.data import Sample
+from deixis.model.training.examples import label_rows, label_spans
+from deixis.model.training.loop import Run
+from deixis.model.training.settings import PaperSettings
+from deixis.model.training.states import cut_samples, encode_samples
+from deixis.model.training.workshop import fetched_encoder
+from deixis.model.weights import save_weights
+from deixis.model.windows import Window, WindowCutter
+
+WINDOWS_PER_STEP = 4
+# A frozen step is a thousand times cheaper.
+STEPS_PER_CHECKPOINT = {False: 250, True: 10_000}
+OUTSIDE, BEGINS, INSIDE = range(3)
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    window: Window
+    states: np.ndarray | None
+    tags: Ints
+    spans: Ints
+    entities: Ints
+
+
+@dataclass
+class PaperRecipe:
+    corpus: Path
+    # Of the bundle whose entities the model links to.
+    loader: Loader
+    work: Path
+    settings: PaperSettings
+    device: str
+    encoder_folder: Path | None = None
+
+    def train(self, out: Path) -> None:
+        refuse_existing(out)
+        source, settings = self.loader.bundle, self.settings
+        source.require_whole()
+        claim_work_folder(self.work, asdict(settings) | {"entities": source.version})
+        run, config = (
+            Run(settings.seed, self.device, self.work / "checkpoints"),
+            read_config(Path(self._base.name)),
+        )
+        taps = (config["num_hidden_layers"],)
+        half: VectorHalf = "name" if settings.entity_vectors == "titles" else "context"
+        vectors, lessons = self._vectors(), self._lessons(taps)
+        torch.manual_seed(run.seed)
+        heads = PaperHeads(config["hidden_size"], half)
+        bert = None if settings.frozen else Bert(read_weights(Path(self._base.name)), config, taps)
+        chunk = STEPS_PER_CHECKPOINT[settings.frozen]
+
+        def batches(part: int, random: np.random.Generator) -> list[list[_Lesson]]:
+            count = WINDOWS_PER_STEP * min(chunk, settings.steps - part * chunk)
+            order = np.concatenate(
+                [random.permutation(len(lessons)) for _ in range(1 + count // len(lessons))]
+            )
+            return [[lessons[i] for i in batch] for batch in order[:count].reshape(-1, WINDOWS_PER_STEP)]
+
+        def loss(batch: Sequence[_Lesson]) -> Tensor:
+            return _joint_loss(batch, _states(batch, bert, run), heads, vectors, settings.tagging_weight, run)
+
+        rates = dict.fromkeys([heads, *filter(None, [bert])], settings.rate)
+        run.fit("paper", rates, batches, loss, epochs=-(-settings.steps // chunk), decay=0, is_steady=True)
+
+        def fill(folder: Path) -> None:
+            for name in (*STORE_FILES, bundle.CASING):
+                shutil.copyfile(self._codes if name == CONTEXT_CODES else source.path(name), folder / name)
+            save_weights(heads, folder / bundle.preset_file("default", "heads"))
+            if bert:
+                save_weights(bert.updates(), folder / bundle.preset_file("default", "encoder"), halve=False)
+            presets = {"default": bundle.Preset(taps=taps, threshold=0, certainty_power=0, paper_half=half)}
+            encoder = replace(self._base, name=settings.encoder)
+            manifest = bundle.Manifest(
+                name=settings.name, encoder=encoder, presets=presets, training=asdict(settings)
+            )
+            bundle.write_manifest(folder, manifest)
+
+        build_new(out, fill)
+
+    @cached_property
+    def _base(self) -> BaseEncoder:
+        return fetched_encoder(self.settings.encoder, self.settings.revision, self.encoder_folder)
+
+    @cached_property
+    def _entities(self) -> EntityTable:
+        return EntityTable(self.loader.store_folder)
+
+    @cached_property
+    def _codes(self) -> Path:
+        if self.settings.entity_vectors in ("links", "titles"):
+            return self.loader.bundle.path(CONTEXT_CODES)
+
+        def convert(folder: Path) -> None:
+            vectors = import_vectors(Path(self.settings.entity_vectors), self._entities)
+            write_codes(vectors, self._entities.inlinks, folder / CONTEXT_CODES, self.settings.seed)
+            VectorTable.derive(self.loader.bundle.path(tables.ENTITIES), folder / CONTEXT_CODES, folder)
+
+        return build_once(self.work / "vectors", convert) / CONTEXT_CODES
+
+    def _vectors(self) -> VectorTable:
+        is_imported = self._codes != self.loader.bundle.path(CONTEXT_CODES)
+        return VectorTable.open(self._codes.parent if is_imported else self.loader.store_folder)
+
+    def _lessons(self, taps: tuple[int, ...]) -> list[_Lesson]:
+        """Only linked mentions are tagged, since the model has no way to answer NIL."""
+        cutter = WindowCutter(
+            Path(self._base.name, "vocab.txt"), Recaser.open(self.loader.bundle.path(bundle.CASING))
+        )
+        items = cut_samples(
+            [Sample("aida", "tune", 0, document) for document in read_corpus(self.corpus)], cutter
+        )
+        if self.settings.frozen:
+            encoder, _ = EncoderPlan(self._base, taps).load(self.device, self.loader.cache)
+            items = encode_samples(items, encoder, self.work / "states")
+        lessons = []
+        for item in items:
+            labels = [label for label in item.sample.document.mentions if label.title]
+            spans, rows = label_spans(labels), label_rows(labels, self._entities)
+            for number, window in enumerate(item.windows):
+                starts, ends = window.word_ranges()
+                inside = (starts[:, None] < spans[:, 1]) & (ends[:, None] > spans[:, 0])
+                tags = np.where(inside.any(axis=1), INSIDE, OUTSIDE)
+                tags[(inside & (starts[:, None] <= spans[:, 0])).any(axis=1)] = BEGINS
+                own = window.owns(spans[:, 0]) & (rows != NO_ENTITY)
+                if len(tags):
+                    lessons.append(
+                        _Lesson(
+                            window, item.states[number] if item.states else None, tags, spans[own], rows[own]
+                        )
+                    )
+        if not any(len(lesson.entities) for lesson in lessons):
+            raise InputError(f"{self.corpus} links to none of the model's entities.")
+        return lessons
+
+
+def _states(batch: Sequence[_Lesson], bert: Bert | None, run: Run) -> list[Tensor]:
+    if bert is None:
+        return [torch.tensor(lesson.states, device=run.device).float() for lesson in batch]
+    layout = Layout.of([len(lesson.window) for lesson in batch], run.device, ROW_STEP)
+    with run.half_precision():
+        states: list[Tensor] = bert(bert.embed([lesson.window.pieces for lesson in batch], layout), layout)
+    return states
+
+
+def _joint_loss(
+    batch: Sequence[_Lesson],
+    states: list[Tensor],
+    heads: PaperHeads,
+    vectors: VectorTable,
+    weight: float,
+    run: Run,
+) -> Tensor:
+    pairs = list(zip(batch, states, strict=True))
+    words = torch.cat([rows[run.tensor(lesson.window.opens_word)] for lesson, rows in pairs])
+    tagging = nn.functional.cross_entropy(
+        heads.detector(words), run.tensor(np.concatenate([item.tags for item in batch]))
+    )
+    queries = torch.cat(
+        [heads.queries(item.window, rows, item.spans[:, 0], item.spans[:, 1], []) for item, rows in pairs]
+    )
+    cosines = (queries * run.tensor(vectors[np.concatenate([item.entities for item in batch])])).sum(dim=1)
+    return weight * tagging + (1 - weight) * (1 - cosines).sum() / max(1, len(cosines))

@@ -1,0 +1,141 @@
+"""What every stage of training starts from: the tables, the chosen text, and its frozen states."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from deixis._files import build_once, claim_work_folder, file_digest
+from deixis.index import tables
+from deixis.index.aliases import AliasTable
+from deixis.index.entities import EntityTable
+from deixis.index.wording import derive_wordings
+from deixis.model import bundle
+from deixis.model.base_encoder import FILES, BaseEncoder, read_config
+from deixis.model.cache import Cache
+from deixis.model.casing import Recaser, count_forms
+from deixis.model.encoder import EncoderPlan
+from deixis.model.training.catalogue import build_catalogue
+from deixis.model.training.data import Sample, TrainingData
+from deixis.model.training.loop import Run
+from deixis.model.training.selection import richest_paragraphs, select_samples, split_at
+from deixis.model.training.settings import Settings
+from deixis.model.training.states import Encoded, cut_samples, encode_samples
+from deixis.model.training.teacher import Teacher, split_off_tags
+from deixis.model.windows import WindowCutter
+
+CASING_WEIGHTS = {"wikipedia": 1, "news": 1, "gum": 4}
+WEIGHTS = "weights.safetensors"
+
+
+def fetched_encoder(name: str, revision: str | None, folder: Path | None) -> BaseEncoder:
+    """The encoder by the folder that holds it, with its files' checksums."""
+    source = BaseEncoder(name, revision, {}).in_folder(folder).fetch()
+    return BaseEncoder(str(source), revision, {file: file_digest(source / file) for file in FILES})
+
+
+@dataclass
+class Workshop:
+    """A finished stage is a folder of `work`, so a second run carries on."""
+
+    data: TrainingData
+    work: Path
+    settings: Settings
+    device: str
+    # A copy of the base encoder's files, in place of a download.
+    encoder_folder: Path | None = None
+
+    def claim(self) -> None:
+        claim_work_folder(self.work, asdict(self.settings))
+
+    @cached_property
+    def run(self) -> Run:
+        return Run(self.settings.seed, self.device, self.work / "checkpoints")
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache(self.work / "cache")
+
+    @cached_property
+    def base(self) -> BaseEncoder:
+        return fetched_encoder(self.settings.encoder, self.settings.revision, self.encoder_folder)
+
+    @property
+    def base_folder(self) -> Path:
+        return Path(self.base.name)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return read_config(self.base_folder)
+
+    @cached_property
+    def catalogue(self) -> Path:
+        return build_once(self.work / "catalogue", partial(build_catalogue, self.data))
+
+    @cached_property
+    def tables(self) -> Path:
+        def derive(folder: Path) -> None:
+            entities, redirects = self.catalogue / tables.ENTITIES, self.catalogue / tables.REDIRECTS
+            EntityTable.derive(entities, redirects, folder)
+            AliasTable.derive(entities, redirects, self.catalogue / tables.ALIASES, folder)
+            derive_wordings(entities, folder)
+
+        return build_once(self.work / "tables", derive)
+
+    @cached_property
+    def entities(self) -> EntityTable:
+        return EntityTable(self.tables)
+
+    @cached_property
+    def aliases(self) -> AliasTable:
+        return AliasTable.open(self.tables)
+
+    @cached_property
+    def casing(self) -> Path:
+        def count(folder: Path) -> None:
+            samples = [*self.data.articles[::2], *self.data.news, *self.data.annotated]
+            texts = (
+                (s.document.text, CASING_WEIGHTS[s.genre])
+                for s in samples
+                if s.part != "dev" and s.genre in CASING_WEIGHTS
+            )
+            tables.write_table({"form": count_forms(texts)}, folder / bundle.CASING, sorted_by="form")
+
+        return build_once(self.work / "casing", count) / bundle.CASING
+
+    @cached_property
+    def recaser(self) -> Recaser:
+        return Recaser.open(self.casing)
+
+    @cached_property
+    def cutter(self) -> WindowCutter:
+        return WindowCutter(self.base_folder / "vocab.txt", self.recaser)
+
+    @cached_property
+    def paragraphs(self) -> tuple[list[Sample], list[Sample]]:
+        """Those for pretraining with the encoder frozen, and those for adapting it."""
+        frozen = self.settings.wikipedia_characters
+        return split_at(richest_paragraphs(self.data, frozen + self.settings.adapting_characters), frozen)
+
+    @cached_property
+    def encoded(self) -> list[Encoded]:
+        """The text for pretraining, tuning and choosing settings, with the frozen encoder's states."""
+        items = cut_samples([*select_samples(self.data), *self.paragraphs[0]], self.cutter)
+        plan = EncoderPlan(self.base, self.settings.taps)
+        taught = encode_samples(
+            [item for item in items if item.sample.needs_teacher],
+            Teacher(plan, self.device, self.cache),
+            self.work / "taught-states",
+        )
+        others = [item for item in items if not item.sample.needs_teacher]
+        return [*map(split_off_tags, taught), *self.encode(others, plan, "states")]
+
+    def encode(self, items: list[Encoded], plan: EncoderPlan, folder: str) -> list[Encoded]:
+        """With the runtime that will serve, so that what is trained on the states knows its rounding."""
+        return encode_samples(items, plan.load(self.device, self.cache)[0], self.work / folder)
+
+    def part(self, part: str) -> list[Encoded]:
+        return [item for item in self.encoded if item.sample.part == part]
+
+    def published_base(self) -> BaseEncoder:
+        return replace(self.base, name=self.settings.encoder)

@@ -1,0 +1,42 @@
+"""What every accurate linker pays before it links anything: one fp32 pass of BERT-base."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from tokenizers import BertWordPieceTokenizer
+from tqdm import tqdm
+from transformers import BertConfig, BertModel
+
+from deixis.model.base_encoder import read_config
+
+LONGEST_INPUT = 510
+
+
+class Baseline:
+    def __init__(self, encoder_folder: Path, device: str, threads: int) -> None:
+        torch.set_num_threads(threads)
+        self._device = device
+        self._tokenizer = BertWordPieceTokenizer(str(encoder_folder / "vocab.txt"), lowercase=False)
+        config = BertConfig.from_dict(read_config(encoder_folder))
+        bert: torch.nn.Module = BertModel(config, add_pooling_layer=False)
+        # The weights' values make no difference to the time.
+        self._bert = bert.to(device).eval()
+        self.latencies(["Warm up."] * 3)
+
+    def pieces(self, text: str) -> list[int]:
+        pieces: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return pieces
+
+    @torch.inference_mode()
+    def latencies(self, texts: Sequence[str]) -> list[float]:
+        """A document at a time, in the longest inputs that BERT takes, with no overlap."""
+        seconds = []
+        for pieces in tqdm(list(map(self.pieces, texts)), desc="Baseline", leave=False, disable=None):
+            began = time.perf_counter()
+            for low in range(0, max(len(pieces), 1), LONGEST_INPUT):
+                inputs = torch.tensor([[0, *pieces[low : low + LONGEST_INPUT], 0]], device=self._device)
+                self._bert(inputs).last_hidden_state[0, 0, 0].item()
+            seconds.append(time.perf_counter() - began)
+        return seconds

@@ -1,0 +1,130 @@
+"""Times the linking path with a random encoder and random vectors: no download, no HTTP, no accuracy."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from deixis._arrays import Ints
+from deixis._linker import Linker
+from deixis._results import Document, Entity
+from deixis.index.aliases import ENTRY, AliasTable
+from deixis.index.own import OwnEntities
+from deixis.index.spotting import Spotter
+from deixis.index.store import Store
+from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable
+from deixis.index.wording import WORDING
+from deixis.model.bert import Layer
+from deixis.model.cache import Cache
+from deixis.model.candidates import NEIGHBOURS
+from deixis.model.casing import Recaser
+from deixis.model.choosers import ByRanker
+from deixis.model.encoder import Encoder
+from deixis.model.engine import Engine
+from deixis.model.heads import DefaultHeads
+from deixis.model.pipeline import BertReader, Pipeline, Ranking
+from deixis.model.ranker import Ranker
+from deixis.model.searches import check_library, load_search
+from deixis.model.torch_encoder import TorchEncoder
+from deixis.model.training.settings import Settings
+from deixis.model.windows import WindowCutter
+from deixis.model.workbench import Workbench
+
+BERT_BASE = {
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_attention_heads": 12,
+    "layer_norm_eps": 1e-12,
+}
+WORDS = 28_000
+# AIDA's means.
+PIECES_PER_DOCUMENT = 280
+MENTIONS_PER_DOCUMENT = 24
+QUERIES = 960
+
+
+class _Numbered(OwnEntities):
+    def entity(self, row: int) -> Entity:
+        return Entity(str(row), str(row), None, None, None)
+
+
+def run_synthetic(entities: int, documents: int, device: str, search: str, threads: int) -> dict[str, Any]:
+    check_library(search, device)
+    random = np.random.default_rng(0)
+    torch.manual_seed(0)
+    with tempfile.TemporaryDirectory() as name:
+        folder, inlinks = Path(name), random.zipf(2, entities).clip(max=10_000)
+        vectors = _random_vectors(entities, folder, random)
+        index = load_search(search, vectors, inlinks, device, Cache(folder), "synthetic")
+        heads = DefaultHeads(int(BERT_BASE["hidden_size"]), len(Settings.taps)).to(device).eval()
+        # The spans are given, so the untrained detector should find nothing more.
+        heads.detector.direct.bias.data[0] = 100
+        words = [f"W{number:05}" for number in range(WORDS)]
+        (folder / "vocab.txt").write_text("\n".join(["[UNK]", "[CLS]", "[SEP]", *words]))
+        reader = BertReader(WindowCutter(folder / "vocab.txt", Recaser([])))
+        pipeline = Pipeline(reader, Ranking(ByRanker(Ranker().to(device).eval())), threshold=0)
+        no_aliases = AliasTable(np.zeros(0, np.uint64), np.zeros(0, ENTRY))
+        store = Store(_Numbered([]), no_aliases, vectors, np.zeros(entities, WORDING), inlinks)
+        bench = Workbench(_random_encoder(device, folder), heads, index)
+        linker = Linker(
+            Engine("synthetic", device, threads, store, Spotter([]), bench, {"bert": lambda: pipeline}, None)
+        )
+
+        texts = [_document(words, random.integers(WORDS, size=PIECES_PER_DOCUMENT)) for _ in range(documents)]
+        linker.link_many(texts[: 1 + documents // 10])
+        began = time.perf_counter()
+        linker.link_many(texts)
+        rate = documents / (time.perf_counter() - began)
+
+        bench.claim_thread()
+        queries = torch.randn(QUERIES, DIMENSIONS, device=device)
+        began = time.perf_counter()
+        for batch in queries.split(MENTIONS_PER_DOCUMENT):
+            index.search(batch, NEIGHBOURS)
+        return {
+            "synthetic": "random encoder, random vectors",
+            "entities": entities,
+            "runtime": bench.encoder and bench.encoder.runtime,
+            "index": index.kind,
+            "documents_per_second": round(rate, 1),
+            "search_ms_per_query": round(1000 * (time.perf_counter() - began) / QUERIES, 3),
+            "vectors_mb": entities * DIMENSIONS // 10**6,
+            "index_mb": sum(path.stat().st_size for path in folder.glob("index-*/*")) // 10**6,
+        }
+
+
+def _document(words: list[str], numbers: Ints) -> Document:
+    width, step = len(words[0]) + 1, PIECES_PER_DOCUMENT // MENTIONS_PER_DOCUMENT
+    spans = [(width * step * i, width * (step * i + 2) - 1) for i in range(MENTIONS_PER_DOCUMENT)]
+    return Document(" ".join(words[number] for number in numbers), spans)
+
+
+def _random_vectors(count: int, folder: Path, random: np.random.Generator) -> VectorTable:
+    rows = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.int8, (count, DIMENSIONS))
+    for low in tqdm(range(0, count, ROWS_AT_ONCE), desc="Drawing vectors", unit="part"):
+        part = rows[low : low + ROWS_AT_ONCE]
+        part[:] = random.integers(-127, 128, part.shape, np.int8)
+    return VectorTable.open(folder)
+
+
+def _random_encoder(device: str, folder: Path) -> Encoder:
+    width = int(BERT_BASE["hidden_size"])
+    shapes = {"words.weight": (WORDS + 3, width), "positions.weight": (512, width)}
+    shapes |= {f"norm.{part}": (width,) for part in ("weight", "bias")}  # type: ignore[misc]
+    layer = Layer(BERT_BASE, rank=0).state_dict()
+    shapes |= {f"layers.{i}.{name}": w.shape for i in range(max(Settings.taps)) for name, w in layer.items()}
+    weights = {
+        name: (0.02 * torch.randn(shape) + name.endswith("norm.weight")).numpy()
+        for name, shape in shapes.items()
+    }
+    if device != "cpu":
+        return TorchEncoder(weights, BERT_BASE, Settings.taps, device)
+    from deixis.model.onnx_encoder import OnnxEncoder
+    from deixis.model.onnx_graph import write_graph
+
+    write_graph(weights, BERT_BASE, Settings.taps, folder / "encoder.onnx")
+    return OnnxEncoder(folder / "encoder.onnx", threads=1)

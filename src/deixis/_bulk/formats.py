@@ -1,0 +1,99 @@
+"""How results are written."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from deixis._bulk.linking import Outcome
+from deixis._highlights import for_terminal
+from deixis._results import Mention
+from deixis._rows import COLUMNS, mention_row
+from deixis.model.markup import Tag, as_document, write_markup
+
+Format = Literal["jsonl", "csv", "parquet", "muc", "highlight"]
+FORMATS_BY_SUFFIX: dict[str, Format] = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".parquet": "parquet",
+}
+TABLE_COLUMNS = {"id": str, **COLUMNS, "error": str}
+FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+MENTIONS = TypeAdapter(list[Mention])
+ROWS_PER_GROUP = 20_000
+
+
+def header(kind: Format) -> bytes:
+    # Without the mark, Excel reads UTF-8 as a local code page.
+    return "\ufeff".encode() + _csv_lines([list(TABLE_COLUMNS)]) if kind == "csv" else b""
+
+
+def render(outcome: Outcome, kind: Format, is_alone: bool) -> bytes:
+    """One document's part of the output. Parquet is JSON Lines until the job's end."""
+    identifier, mentions = outcome.item.id, outcome.mentions
+    if kind == "csv":
+        rows = _table_rows(identifier, mentions, outcome.error and outcome.error[1])
+        return _csv_lines([list(map(_as_text, row.values())) for row in rows])
+    if kind in ("muc", "highlight") and outcome.error:
+        return b""
+    if kind == "highlight":
+        return for_terminal(outcome.item.text, mentions, None if is_alone else str(identifier)).encode()
+    if kind == "muc":
+        tags = (Tag(m.start, m.end, m.type, entity=m.entity.id if m.entity else None) for m in mentions)
+        markup = write_markup(outcome.item.text, tags)
+        return (markup if is_alone else as_document(markup, str(identifier))).encode()
+    if outcome.error:
+        return (
+            to_json({"id": identifier, "error": dict(zip(("code", "message"), outcome.error, strict=True))})
+            + b"\n"
+        )
+    return to_json({"id": identifier, "mentions": mentions}) + b"\n"
+
+
+def write_parquet(lines: Iterable[bytes], path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+    schema = pa.schema([(name, types[kind]) for name, kind in TABLE_COLUMNS.items()])
+    rows = (
+        row
+        for result in map(json.loads, lines)
+        for row in _table_rows(
+            result["id"],
+            MENTIONS.validate_python(result.get("mentions", [])),
+            result.get("error", {}).get("message"),
+        )
+    )
+    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
+        while group := list(islice(rows, ROWS_PER_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def _table_rows(
+    identifier: str | int, mentions: list[Mention], error: str | None
+) -> Iterator[dict[str, Any]]:
+    """A row for each mention. A document with none still has a row."""
+    for row in list(map(mention_row, mentions)) or [dict.fromkeys(COLUMNS)]:
+        yield {"id": str(identifier), **row, "error": error}
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and (
+        cell.lstrip().startswith(FORMULA_STARTS) or cell[:1] in ("\t", "\r")
+    )
+    return f"'{cell}" if is_formula else cell
+
+
+def _csv_lines(rows: list[list[Any]]) -> bytes:
+    """Text is always quoted, so that a spreadsheet which splits at semicolons finds no new cell in it."""
+    buffer = io.StringIO()
+    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return buffer.getvalue().encode()

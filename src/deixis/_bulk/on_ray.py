@@ -1,0 +1,99 @@
+"""The same job on Ray Data, with one model for each actor."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from itertools import islice
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from deixis._bulk.inputs import Item
+from deixis._bulk.job import Job, Written
+from deixis._errors import InputError
+
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+try:
+    import ray
+    import ray.data
+    from ray.data.block import BlockMetadata
+except ImportError as error:
+    raise InputError("--ray needs the 'ray' extra. Install Deixis with it.") from error
+
+DOCUMENTS_PER_BLOCK = 64
+ITEM = TypeAdapter(Item)
+LOCAL = "local"
+
+
+class _Source(ray.data.Datasource):  # type: ignore[misc,unused-ignore]
+    """One task reads, on the machine that has the files, so that the order is that of a single process."""
+
+    def __init__(self, job: Job, done: int) -> None:
+        super().__init__()
+        self._job, self._done, self._folder = job, done, os.getcwd()  # noqa: PTH109
+
+    @property
+    def supports_distributed_reads(self) -> bool:
+        return False
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, *_: Any, **__: Any) -> list[Any]:
+        metadata = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        return [ray.data.ReadTask(self._blocks, metadata)]
+
+    def _blocks(self) -> Iterator[Any]:
+        import pyarrow as pa
+
+        os.chdir(self._folder)
+        items = self._job.items(self._done)
+        while block := list(islice(items, DOCUMENTS_PER_BLOCK)):
+            yield pa.table({"item": list(map(ITEM.dump_json, block))})
+
+
+class _Actor:
+    def __init__(self, job: Job) -> None:
+        self._job, self._linker = job, job.load()
+
+    def __call__(self, block: Any) -> Any:
+        import pyarrow as pa
+
+        parts, errors = zip(
+            *self._job.write(self._linker, map(ITEM.validate_json, block["item"].to_pylist())), strict=True
+        )
+        return pa.table({"part": pa.array(parts, pa.binary()), "error": pa.array(errors, pa.string())})
+
+
+def run_on_ray(job: Job, address: str, threads: int, wants_gpu: bool, done: int) -> Iterator[Written]:
+    """`threads` is each actor's share of the cluster's cores."""
+    try:
+        with redirect_stdout(sys.stderr):
+            ray.init(
+                address, log_to_driver=False, **({"include_dashboard": False} if address == LOCAL else {})
+            )
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"Cannot reach Ray at {address}: {error}") from error
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = False
+    # Otherwise the reader's blocks are joined into ones of 128 MB, and one actor has all the work.
+    context.target_max_block_size = 1 << 16
+    resources = ray.cluster_resources()
+    gpus = int(resources.get("GPU", 0)) if wants_gpu else 0
+    actors = gpus or max(1, int(resources["CPU"]) // threads)
+    linked = ray.data.read_datasource(_Source(job, done), override_num_blocks=1, num_cpus=0).map_batches(
+        _Actor,
+        fn_constructor_args=(job,),
+        batch_size=DOCUMENTS_PER_BLOCK,
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(size=actors),
+        num_cpus=min(threads, int(resources["CPU"]) // actors),
+        num_gpus=1 if gpus else 0,
+    )
+    return (
+        (row["part"], row["error"])
+        for block in linked.iter_batches(batch_size=None, batch_format="pyarrow")
+        for row in block.to_pylist()
+    )

@@ -1,0 +1,88 @@
+"""`deixis index ...`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from deixis._cli import options
+from deixis._errors import InputError
+
+Base = Annotated[Path | None, Option(help="The bundle to build on.", show_default="the model in the package")]
+NewBundle = Annotated[Path, Option(help="A new folder for the bundle.")]
+
+
+def add(
+    files: Annotated[list[Path], Argument(help="CSV, TSV or JSON Lines with the columns id and name.")],
+    out: Annotated[Path, Option(help="The layer's folder: a new one, or one to update.")],
+    only: Annotated[
+        bool | None, Option("--only/--beside", help="Link to own entities alone, or to Wikipedia's too.")
+    ] = None,
+    model: Base = None,
+) -> None:
+    """Add your own entities, or update those whose ids the layer has."""
+    from deixis.model.layers import change_entities, read_entities
+
+    count = change_entities(
+        out, model, [entity for path in files for entity in read_entities(path)], [], only
+    )
+    print(f"{out} has {count} own entities. Serve it with: deixis serve --model {out}")
+
+
+def remove(
+    ids: Annotated[list[str], Argument(help="The ids of own entities.")],
+    out: Annotated[Path, Option(help="The layer's folder.", exists=True)],
+) -> None:
+    """Remove own entities from a layer."""
+    from deixis.model.layers import change_entities
+
+    print(f"{out} has {change_entities(out, None, [], ids, None)} own entities.")
+
+
+def build(
+    dumps: Annotated[list[Path], Argument(help="MediaWiki XML dumps: plain, bz2 or multistream.")],
+    out: NewBundle,
+    work: Annotated[
+        Path | None,
+        Option(help="For parsed pages. The same command carries on from them.", show_default="OUT.work"),
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Parsing processes.", show_default="the usable cores")
+    ] = None,
+    model: Base = None,
+    cache_dir: options.CacheDir = None,
+) -> None:
+    """Make a bundle whose entities are the articles of Wikipedia dumps."""
+    _require_extra()
+    from deixis.model.bundle import Bundle
+    from deixis.model.cache import Cache
+    from deixis.model.devices import usable_cores
+    from deixis.model.loading import Loader
+    from deixis.model.rebuilding.from_dumps import build_from_dumps
+
+    loader, work = Loader(Bundle.open(model), Cache(cache_dir)), work or out.with_name(f"{out.name}.work")
+    count = build_from_dumps(dumps, loader, out, work, workers or usable_cores())
+    print(f"{out} has {count} entities. Serve it with: deixis serve --model {out}")
+
+
+def add_ids(
+    dumps: Annotated[list[Path], Argument(help="The SQL dumps of page, page_props and redirect.")],
+    out: NewBundle,
+    model: Base = None,
+) -> None:
+    """Copy a bundle, with page ids, QIDs and redirects filled in from Wikimedia's SQL dumps."""
+    _require_extra()
+    from deixis.model.bundle import Bundle
+    from deixis.model.rebuilding import add_ids
+
+    counts = add_ids.add_ids(Bundle.open(model), dumps, out)
+    print(
+        f"Of {counts.entities} entities, {counts.page_ids} have a page id and {counts.qids} a QID. "
+        f"It has {counts.redirects} redirects."
+    )
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, ("mwxml", "mwparserfromhell", "mwsql"))):
+        raise InputError("Reading dumps needs the 'train' extra. Install Deixis with it.")

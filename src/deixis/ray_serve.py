@@ -1,0 +1,51 @@
+"""The service in Ray Serve replicas: serve run deixis.ray_serve:build replicas=2"""
+
+from functools import partial
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from ray import serve
+
+from deixis._cli.options import Loading
+from deixis._errors import InputError
+from deixis._reading import first_problem
+from deixis.app.settings import Limits, Settings
+
+__all__ = ["build"]
+THREADS_PER_REPLICA = 2
+
+
+def build(args: dict[str, Any]) -> serve.Application:
+    """`args` are `replicas`, `gpus` (for each replica), `api_key`, and the keywords of `Linker.load`."""
+    fields = {"threads": THREADS_PER_REPLICA} | args
+    replicas, gpus, api_key = (
+        int(fields.pop("replicas", 1)),
+        float(fields.pop("gpus", 0)),
+        fields.pop("api_key", None),
+    )
+    for name in fields.keys() - Loading.__dataclass_fields__.keys():
+        raise InputError(f"{name}: is not a known argument")
+    try:
+        loading = TypeAdapter(Loading).validate_python(fields).with_whole_paths()
+    except ValidationError as error:
+        raise InputError(first_problem(error)) from error
+
+    @serve.deployment(
+        num_replicas=replicas,
+        # Ray's own default of five would starve the batches.
+        max_ongoing_requests=Limits.queue_requests,
+        max_queued_requests=Limits.queue_requests,
+        ray_actor_options={"num_cpus": loading.threads, "num_gpus": gpus},
+    )
+    @serve.ingress(partial(_replica_app, loading, Settings(api_key=api_key and str(api_key))))
+    class Deixis:
+        pass
+
+    application: serve.Application = Deixis.bind()  # type: ignore[attr-defined,unused-ignore]
+    return application
+
+
+def _replica_app(loading: Loading, settings: Settings) -> Any:
+    from deixis.app.factory import create_app
+
+    return create_app(loading, settings, waits_for_model=True)

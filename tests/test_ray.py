@@ -1,0 +1,68 @@
+"""On a real Ray instance that these tests start on loopback."""
+
+import json
+import os
+import random
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+import tiny_world
+from serving import PATIENCE_SECONDS, client_for, wait_until
+
+ray = pytest.importorskip("ray", reason="needs the 'ray' extra")
+
+
+@pytest.fixture(scope="module")
+def address():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # Binds every part of Ray to loopback.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        cluster = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20, _node_ip_address="127.0.0.1")
+        yield cluster.address_info["gcs_address"]
+        ray.shutdown()
+
+
+def actors(name):
+    children = psutil.Process().children(recursive=True)
+    return [child for child in children if child.status() != "zombie" and name in "".join(child.cmdline())]
+
+
+def test_the_output_is_a_single_processs_even_if_a_worker_is_killed(address, deixis, tiny_flags, tmp_path):
+    lots = random.Random(0)
+    lines = [json.dumps(tiny_world.document(lots, str(number))) for number in range(2000)]
+    (tmp_path / "in.jsonl").write_text("\n".join(lines))
+    command = [sys.executable, "-m", "deixis", "link", "in.jsonl", "--out", "out.jsonl", "--ray", address, "--threads", "1"]
+    journal = tmp_path / "out.jsonl.partial"
+    with subprocess.Popen([*command, *tiny_flags], cwd=tmp_path) as job:
+        wait_until(lambda: job.poll() is not None or (journal.exists() and journal.stat().st_size))
+        actors("_Actor")[0].kill()
+        assert not (tmp_path / "out.jsonl").exists()
+        assert job.wait(2 * PATIENCE_SECONDS) == 0
+    assert (tmp_path / "out.jsonl").read_text() == deixis("link", tmp_path / "in.jsonl", *tiny_flags)
+
+
+def test_replicas_serve_the_same_app_and_outlive_a_kill(address, tiny, tiny_client):
+    from ray import serve
+
+    from deixis.ray_serve import build
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    serve.start(http_options={"host": "127.0.0.1", "port": port})
+    folders = {"model": "bundle", "encoder": "encoder", "cache_dir": "cache"}
+    arguments = {name: os.fspath(tiny / folder) for name, folder in folders.items()}
+    body = {"text": tiny_world.SENTENCE, "top_k": 2}
+    expected = tiny_client.post("/link", json=body).json()
+    try:
+        serve.run(build(arguments | {"replicas": "2", "threads": "1", "device": "cpu"}))
+        with client_for(f"http://127.0.0.1:{port}") as client:
+            assert client.post("/link", json=body).json() == expected
+            actors("ServeReplica")[0].kill()
+            wait_until(lambda: all(client.post("/link", json=body).is_success for _ in range(10)))
+            assert client.post("/link", json=body).json() == expected
+    finally:
+        serve.shutdown()
