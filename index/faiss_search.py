@@ -82,8 +82,12 @@ class FastScanSearch:
         directions = unit(queries.cpu().numpy())
         turned = directions.copy()
         # Unlike a matrix product, this sums in the same order for any number of queries.
-        turned[:, :CONTEXT_DIMENSIONS] = np.einsum("qd,ed->qe", turned[:, :CONTEXT_DIMENSIONS], self._rotation)
-        found = [index.search(turned, max(count, SHORTLISTS[name]))[1] for name, index in self._indexes.items()]
+        turned[:, :CONTEXT_DIMENSIONS] = np.einsum(
+            "qd,ed->qe", turned[:, :CONTEXT_DIMENSIONS], self._rotation
+        )
+        found = [
+            index.search(turned, max(count, SHORTLISTS[name]))[1] for name, index in self._indexes.items()
+        ]
         return best_of(np.concatenate(found, axis=1), directions, self._vectors, count)
 
 
@@ -100,7 +104,9 @@ def _centres(sample: Floats, half: int, count: int) -> Any:
     centres = faiss.IndexFlatIP(width)
     # Of one length, or the longest would draw every vector into their lists.
     centres.add(unit(means.centroids) * np.linalg.norm(means.centroids, axis=1).mean())
-    return faiss.IndexPreTransform(faiss.RemapDimensionsTransform(DIMENSIONS, width, faiss.swig_ptr(dimensions)), centres)
+    return faiss.IndexPreTransform(
+        faiss.RemapDimensionsTransform(DIMENSIONS, width, faiss.swig_ptr(dimensions)), centres
+    )
 
 
 class FlatSearch:

@@ -21,7 +21,7 @@ def write_codes(contexts: Floats, popularity: Ints, path: Path, seed: int) -> No
     """A row of zeros stays one."""
     tiers = np.full(len(contexts), NO_VECTOR, np.uint8)
     best_first = np.argsort(-popularity, kind="stable")
-    best_first = best_first[contexts.any(axis=1)[best_first]]
+    best_first = best_first[np.count_nonzero(contexts, axis=1)[best_first] > 0]
     borders = [max(int(share * len(best_first)), LEAST_IN_FULL) for share, _ in TIERS[:-1]]
     stored: dict[str, np.ndarray] = {"tiers": tiers}
     random = np.random.default_rng(seed)

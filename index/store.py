@@ -1,6 +1,6 @@
 """Everything that is known about the entities, mapped from a folder derived from the bundle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -57,7 +57,7 @@ class Store:
     @staticmethod
     def derive(files: Mapping[str, Path], cache: Path) -> None:
         entities, redirects, aliases, codes = (files[name] for name in STORE_FILES)
-        steps = (
+        steps: tuple[Callable[[], None], ...] = (
             lambda: EntityTable.derive(entities, redirects, cache),
             lambda: AliasTable.derive(entities, redirects, aliases, cache),
             lambda: derive_wordings(entities, cache),

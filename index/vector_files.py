@@ -23,7 +23,8 @@ def import_vectors(path: Path, entities: EntityTable) -> Floats:
     titles = entities.titles(np.arange(len(entities)))
     rows = {title: row for row, title in enumerate(titles)}
     words = {form for title in titles for word in WORD.findall(title) for form in (word, word.lower())}
-    by_row, by_word = {}, {}
+    by_row: dict[int, Floats] = {}
+    by_word: dict[str, Floats] = {}
     for place, name, numbers in _lines(path):
         if not name.startswith(ENTITY_PREFIX):
             if name in words and not by_row:

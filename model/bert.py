@@ -106,7 +106,7 @@ class Bert(nn.Module):
         self.layers = nn.ModuleDict({str(i): Layer(config, rank) for i in range(lowest, max(taps))})
         if not lowest:
             self.words, self.positions = (
-                nn.Embedding(*weights[f"{table}.weight"].shape, device="meta").requires_grad_(not rank)
+                nn.Embedding.from_pretrained(torch.empty(weights[f"{table}.weight"].shape), freeze=bool(rank))
                 for table in ("words", "positions")
             )
             self.norm = nn.LayerNorm(config["hidden_size"], config["layer_norm_eps"])

@@ -58,7 +58,9 @@ class Heads(nn.Module):
         found = np.array(words.names(text)).reshape(-1, 3)
         found = with_hints(found, passage.hints[window.owns(passage.hints[:, 0])])
         own = np.flatnonzero(window.owns(passage.spans[:, 0]))
-        starts, ends, given, certainty = beside_given(found[window.owns(found[:, 0])], passage.spans, own)
+        starts, ends, given, certainty = beside_given(
+            found[window.owns(found[:, 0].astype(np.int64))], passage.spans, own
+        )
         queries = self.queries(window, states, starts, ends, span_names(text, starts, ends))
         return Mentions(starts, ends, given, certainty, words.types(starts, ends), queries)
 

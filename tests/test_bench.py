@@ -10,7 +10,9 @@ def test_it_reports_the_service_beside_the_baseline_and_draws_them(deixis, tiny,
     report = json.loads(deixis("bench", corpus, "--clients", 8, "--plot", plot, *tiny_flags))
     default = report["variants"]["default"]
     rate = default["clients"]["8"]
-    assert rate["times_baseline"] == pytest.approx(rate["per_second"] / report["baseline"]["per_second"], abs=0.01)
+    assert rate["times_baseline"] == pytest.approx(
+        rate["per_second"] / report["baseline"]["per_second"], abs=0.01
+    )
     assert (report["documents"], default["f1"]) == (20, 100)
     assert default["stage_ms_per_document"].keys() == {"prepare", "encode", "detect", "search", "rank"}
     assert "default" in plot.read_text()

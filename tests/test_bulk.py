@@ -62,7 +62,12 @@ def test_a_folder_of_every_format_gives_each_document_once(deixis, tiny_flags, t
 
 
 def test_a_bad_row_is_reported_and_the_job_goes_on(deixis, tiny_flags, tmp_path, capfd):
-    lines = ['{"key": "a", "body": 1}', "{", '{"key": "c", "body": "\\ud800"}', json.dumps({"key": "d", "body": SENTENCE})]
+    lines = [
+        '{"key": "a", "body": 1}',
+        "{",
+        '{"key": "c", "body": "\\ud800"}',
+        json.dumps({"key": "d", "body": SENTENCE}),
+    ]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
     with pytest.raises(SystemExit, match="3 of the documents"):
         deixis("link", tmp_path / "in.jsonl", "--text-column", "Body", "--id-column", "key", *tiny_flags)
@@ -75,8 +80,14 @@ def test_csv_and_parquet_hold_the_same_rows_and_csv_starts_no_formula(deixis, ti
     (tmp_path / "in.csv").write_text(f"id,text\n=1+1,{SENTENCE}It fell -5%.\n@b,.\n")
     for name in ("out.csv", "out.parquet"):
         deixis("link", tmp_path / "in.csv", "--expressions", "--out", tmp_path / name, *tiny_flags)
-    rows = [row for row in pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() if row["text"] != "It"]
-    assert [(row["id"], row["title"], row["amount"]) for row in rows] == [("=1+1", "Balan (band)", None), ("=1+1", None, -5), ("@b", None, None)]
+    rows = [
+        row for row in pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() if row["text"] != "It"
+    ]
+    assert [(row["id"], row["title"], row["amount"]) for row in rows] == [
+        ("=1+1", "Balan (band)", None),
+        ("=1+1", None, -5),
+        ("@b", None, None),
+    ]
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         cells = [(row["id"], row["text"]) for row in csv.DictReader(file) if row["text"] != "It"]
     assert cells == [("'=1+1", "Balan"), ("'=1+1", "'-5%"), ("'@b", "")]
@@ -86,7 +97,9 @@ def test_after_a_kill_the_same_command_gives_every_document_once(deixis, tiny_fl
     (tmp_path / "in.csv").write_text("text\n" + f"{SENTENCE * 3}\n" * 2000)
     arguments = ["link", str(tmp_path / "in.csv"), "--out", str(tmp_path / "out.jsonl"), *tiny_flags]
     record = tmp_path / ".out.jsonl.job"
-    code = "import deixis._bulk.journal as j, deixis._cli as c; j.SECONDS_BETWEEN_CHECKPOINTS = 0.01; c.main()"
+    code = (
+        "import deixis._bulk.journal as j, deixis._cli as c; j.SECONDS_BETWEEN_CHECKPOINTS = 0.01; c.main()"
+    )
     with subprocess.Popen([sys.executable, "-c", code, *arguments]) as job:
         wait_until(lambda: record.exists() and json.loads(record.read_text())["documents"])
         job.kill()
@@ -96,7 +109,9 @@ def test_after_a_kill_the_same_command_gives_every_document_once(deixis, tiny_fl
     with pytest.raises(SystemExit, match="other inputs, options or another model"):
         deixis(*arguments, "--top-k", 1)
     deixis(*arguments)
-    assert [json.loads(line)["id"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == list(range(2000))
+    assert [json.loads(line)["id"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == list(
+        range(2000)
+    )
 
 
 def test_a_file_that_is_not_the_jobs_own_is_never_overwritten(deixis, tiny_flags, tmp_path):

@@ -31,7 +31,9 @@ def remote(tiny_linker):
 def test_the_client_gives_what_the_linker_gives(remote, tiny_linker):
     for ask in (
         lambda source: source.link_many(DOCUMENTS, top_k=2, offsets="utf16"),
-        lambda source: source.link("$5 or 2% on May 2", expressions=True, reference_date=date(2020, 1, 1), explain=True),
+        lambda source: source.link(
+            "$5 or 2% on May 2", expressions=True, reference_date=date(2020, 1, 1), explain=True
+        ),
         lambda source: [source.entity(name) for name in ("Balan (band)", "Q1", 2, "2", "..", "a/b?c", "")],
         lambda source: (source.find_entities("Balan", limit=2), source.model, source.link_many([])),
     ):
@@ -44,16 +46,30 @@ def test_the_client_gives_what_the_linker_gives(remote, tiny_linker):
 def test_the_async_client_does_too(tiny_client, tiny_linker):
     async def ask():
         async with AsyncClient(str(tiny_client.base_url)) as client:
-            return await asyncio.gather(client.link(SENTENCE), client.entity(1), client.find_entities("Balan"))
+            return await asyncio.gather(
+                client.link(SENTENCE), client.entity(1), client.find_entities("Balan")
+            )
 
-    assert asyncio.run(ask()) == [tiny_linker.link(SENTENCE), tiny_linker.entity(1), tiny_linker.find_entities("Balan")]
+    assert asyncio.run(ask()) == [
+        tiny_linker.link(SENTENCE),
+        tiny_linker.entity(1),
+        tiny_linker.find_entities("Balan"),
+    ]
 
 
 def test_retries_honour_retry_after_and_then_give_up(monkeypatch):
     busy = {"error": {"code": "overloaded", "message": "Busy."}}
-    replies = iter([httpx.Response(429, json=busy, headers={"Retry-After": "7"}), httpx.Response(502), httpx.Response(429, json=busy)])
+    replies = iter(
+        [
+            httpx.Response(429, json=busy, headers={"Retry-After": "7"}),
+            httpx.Response(502),
+            httpx.Response(429, json=busy),
+        ]
+    )
     client, waits = Client(retries=2), []
-    client._http = httpx.Client(base_url="http://mock", transport=httpx.MockTransport(lambda _: next(replies)))
+    client._http = httpx.Client(
+        base_url="http://mock", transport=httpx.MockTransport(lambda _: next(replies))
+    )
     monkeypatch.setattr("time.sleep", waits.append)
     with pytest.raises(ServiceError, match="Busy") as caught:
         client.link("a")
@@ -83,11 +99,18 @@ def test_a_result_is_rows_and_a_notebooks_highlights(tiny_linker):
 
 
 def test_the_spacy_component_sets_entities_or_links_the_pipelines_own(tiny, tiny_client):
-    load = {"model": str(tiny / "bundle"), "encoder": str(tiny / "encoder"), "cache_dir": str(tiny / "cache"), "device": "cpu"}
+    load = {
+        "model": str(tiny / "bundle"),
+        "encoder": str(tiny / "encoder"),
+        "cache_dir": str(tiny / "cache"),
+        "device": "cpu",
+    }
     nlp = spacy.blank("en")
     nlp.add_pipe("deixis", config={"load": load})
     for doc in nlp.pipe([SENTENCE] * 3):
-        assert [(e.text, e.label_, e.kb_id_, e._.link_score > 0.5) for e in doc.ents] == [("Balan", "ORGANIZATION", "Balan_(band)", True)]
+        assert [(e.text, e.label_, e.kb_id_, e._.link_score > 0.5) for e in doc.ents] == [
+            ("Balan", "ORGANIZATION", "Balan_(band)", True)
+        ]
 
     nlp = spacy.blank("en")
     component = nlp.add_pipe("deixis", config={"url": str(tiny_client.base_url), "link_ents": True})

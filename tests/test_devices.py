@@ -59,7 +59,9 @@ def test_low_rank_updates_merge_into_the_same_function(folder, tmp_path):
     for weight in adapted.updates().values():
         weight += 0.05 * torch.randn_like(weight)
     save_file(adapted.updates(), tmp_path / "updates")
-    merged = TorchEncoder(read_weights(folder, tmp_path / "updates"), read_config(folder), TAPS, "cpu").encode(WINDOWS)
+    merged = TorchEncoder(
+        read_weights(folder, tmp_path / "updates"), read_config(folder), TAPS, "cpu"
+    ).encode(WINDOWS)
     layout = bert.Layout.of(list(map(len, WINDOWS)), "cpu", row_step=128)
     assert least_cosine(merged, adapted(adapted.embed(WINDOWS, layout), layout)) > 0.9999
     assert least_cosine(merged, torch_encoder(folder, "cpu").encode(WINDOWS)) < 0.999

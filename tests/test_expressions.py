@@ -108,10 +108,16 @@ def test_an_expression_on_a_stretchs_border_is_found_once(shift):
     assert found(text) == [("twenty five million dollars", "MONEY", Money(25e6, "USD"))]
 
 
-PIECES = "$ € 1 12 0 00 1999 . , : / - ٣ ² May Sept. of the third quarter half a and million one twenty point %"
+PIECES = (
+    "$ € 1 12 0 00 1999 . , : / - ٣ ² May Sept. of the third quarter half a and million one twenty point %"
+)
 
 
-@given(st.lists(st.sampled_from([*PIECES.split(), " ", " ", "pm", "dollars", "o'clock", "ſix"]) | st.text(max_size=2)))
+@given(
+    st.lists(
+        st.sampled_from([*PIECES.split(), " ", " ", "pm", "dollars", "o'clock", "ſix"]) | st.text(max_size=2)
+    )
+)
 def test_any_text_gives_stretches_in_order(pieces):
     text = "".join(pieces)
     borders = [border for item in finish(find_expressions(text, None)) for border in (item.start, item.end)]
@@ -121,8 +127,12 @@ def test_any_text_gives_stretches_in_order(pieces):
 
 def test_over_http_an_expression_has_a_value_and_a_place_nests_in_money(tiny_client):
     body = {"text": "🎉 Then the firm Balan sold US$4 million on May 2.", "offsets": "utf16"}
-    reply = tiny_client.post("/link", json=body | {"expressions": True, "reference_date": "2001-12-31"}).json()
-    assert [(m["start"], m["end"], m["type"], m.get("value")) for m in reply["mentions"] if m["start"] in (28, 44)] == [
+    reply = tiny_client.post(
+        "/link", json=body | {"expressions": True, "reference_date": "2001-12-31"}
+    ).json()
+    assert [
+        (m["start"], m["end"], m["type"], m.get("value")) for m in reply["mentions"] if m["start"] in (28, 44)
+    ] == [
         (28, 40, "MONEY", {"amount": 4e6, "currency": "USD"}),
         (28, 30, "LOCATION", None),
         (44, 49, "DATE", "2001-05-02"),

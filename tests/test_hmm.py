@@ -32,12 +32,16 @@ def hmm():
 def test_each_kind_of_word_has_a_feature_of_its_own():
     words = ["90", "1990", "A8956-67", "09-96", "11/9/89", "23,000.00", "1.00", "456789", "BBN", "M."]
     assert [word_feature(word, False) for word in words] == list(range(10))
-    assert [word_feature(*pair) for pair in [("The", True), ("Sally", False), ("can", False), (",", False)]] == [10, 11, 12, 13]
+    assert [
+        word_feature(*pair) for pair in [("The", True), ("Sally", False), ("can", False), (",", False)]
+    ] == [10, 11, 12, 13]
 
 
 def test_the_back_off_weight_is_the_published_one():
     assert weight(Level(np.array(0), np.array(4), np.array(2)), 0) == pytest.approx(2 / 3)
-    assert weight(Level(np.array(0), np.array(40), np.array(8)), 4) == pytest.approx((1 - 4 / 40) / (1 + 8 / 40))
+    assert weight(Level(np.array(0), np.array(40), np.array(8)), 4) == pytest.approx(
+        (1 - 4 / 40) / (1 + 8 / 40)
+    )
     assert weight(Level(np.array(0), np.array(0), np.array(0)), 0) == 0
 
 
@@ -58,7 +62,11 @@ def test_viterbi_finds_what_brute_force_finds(seed, length):
     def score(path):
         lasts = [0, *(state for state, _ in path)]
         return sum(
-            trellis.opening[i, last, state] if opens else trellis.continuing[i, state] if last == state else -np.inf
+            trellis.opening[i, last, state]
+            if opens
+            else trellis.continuing[i, state]
+            if last == state
+            else -np.inf
             for i, (last, (state, opens)) in enumerate(zip(lasts, path, strict=False))
         )
 
@@ -73,7 +81,11 @@ def test_an_unknown_word_is_classed_by_its_neighbours(hmm):
 
 
 @pytest.mark.parametrize("detector", ["hmm", "rules"])
-@given(text=st.lists(st.sampled_from([SENTENCE, "Balan", "MR.", "\n", " ", "ß", "İ", "."]) | st.text(max_size=4)).map("".join))
+@given(
+    text=st.lists(
+        st.sampled_from([SENTENCE, "Balan", "MR.", "\n", " ", "ß", "İ", "."]) | st.text(max_size=4)
+    ).map("".join)
+)
 def test_offsets_hold_on_any_text(tiny_linker, detector, text):
     mentions = tiny_linker.link(text, detector=detector, expressions=True).mentions
     assert all(mention.text and text[mention.start : mention.end] == mention.text for mention in mentions)
@@ -82,13 +94,20 @@ def test_offsets_hold_on_any_text(tiny_linker, detector, text):
 def test_a_users_classes_are_learned_and_served(deixis, tiny, load_tiny, tmp_path):
     (tmp_path / "notes.sgml").write_text(MARKUP)
     out = tmp_path / "layer"
-    assert "DATE, DRUG, PERSON" in deixis("train", "--detector", "hmm", tmp_path / "notes.sgml", "--out", out, "--model", tiny / "bundle")
+    assert "DATE, DRUG, PERSON" in deixis(
+        "train", "--detector", "hmm", tmp_path / "notes.sgml", "--out", out, "--model", tiny / "bundle"
+    )
     mentions = load_tiny(out, detector="hmm").link("Dr. Zed7x gave insulin on May 9 to them .").mentions
-    assert [(m.text, m.type, m.value) for m in mentions][1:] == [("insulin", "DRUG", None), ("May 9", "DATE", "XXXX-05-09")]
+    assert [(m.text, m.type, m.value) for m in mentions][1:] == [
+        ("insulin", "DRUG", None),
+        ("May 9", "DATE", "XXXX-05-09"),
+    ]
 
 
 @pytest.mark.parametrize("detector", ["hmm", "rules"])
-def test_a_classical_server_loads_no_encoder_and_downloads_nothing(load_tiny, tmp_path, monkeypatch, detector):
+def test_a_classical_server_loads_no_encoder_and_downloads_nothing(
+    load_tiny, tmp_path, monkeypatch, detector
+):
     monkeypatch.setattr("deixis.model.base_encoder.BaseEncoder.fetch", None)
     with serving(load_tiny(detector=detector, encoder=None, cache_dir=tmp_path)) as client:
         info = client.get("/info").json()
@@ -101,7 +120,12 @@ def test_a_classical_server_loads_no_encoder_and_downloads_nothing(load_tiny, tm
 
 
 def test_given_spans_and_candidates_work_without_bert(tiny_linker):
-    result = tiny_linker.link(SENTENCE, spans=[(14, 19), (0, 4)], candidates={"Balan": ["Q1"]}, detector="hmm", threshold=0)
-    assert [(m.text, m.entity and m.entity.page_id) for m in result.mentions] == [("Balan", 1), ("Then", None)]
+    result = tiny_linker.link(
+        SENTENCE, spans=[(14, 19), (0, 4)], candidates={"Balan": ["Q1"]}, detector="hmm", threshold=0
+    )
+    assert [(m.text, m.entity and m.entity.page_id) for m in result.mentions] == [
+        ("Balan", 1),
+        ("Then", None),
+    ]
     with pytest.raises(InputError, match="detector"):
         tiny_linker.link(SENTENCE, detector="crf")

@@ -110,7 +110,8 @@ def test_an_exact_search_is_a_choice_that_gives_the_same_answers(load_tiny, tiny
 
 
 @pytest.mark.parametrize(
-    ("choice", "runtime"), [({"preset": "fast"}, "onnxruntime-int8"), ({"full_precision": True}, "torch-fp32")]
+    ("choice", "runtime"),
+    [({"preset": "fast"}, "onnxruntime-int8"), ({"full_precision": True}, "torch-fp32")],
 )
 def test_the_fast_preset_and_full_precision_link_too(load_tiny, choice, runtime):
     linker = load_tiny(**choice)

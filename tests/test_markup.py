@@ -49,11 +49,15 @@ def test_a_broken_file_names_its_fault(tmp_path, content, message):
         read_tagged(tmp_path / "file")
 
 
-@pytest.mark.parametrize("tags", ["B-PER I-PER B-PER O B-LOC", "I-PER I-PER B-PER O I-LOC", "b-per e-per s-per o u-loc"])
+@pytest.mark.parametrize(
+    "tags", ["B-PER I-PER B-PER O B-LOC", "I-PER I-PER B-PER O I-LOC", "b-per e-per s-per o u-loc"]
+)
 @pytest.mark.parametrize(("gap", "ending"), [(" NNP ", "\n"), ("\t", "\r\n")])
 def test_every_conll_scheme_gives_the_same_names(tmp_path, tags, gap, ending):
     lines = map(gap.join, zip(["Ann", "Lee", "Bo", "#", "Oslo"], tags.split(), strict=True))
-    (tmp_path / "a").write_bytes(ending.join(["\ufeff-DOCSTART- O", "", "# a comment", *lines, "", ""]).encode())
+    (tmp_path / "a").write_bytes(
+        ending.join(["\ufeff-DOCSTART- O", "", "# a comment", *lines, "", ""]).encode()
+    )
     (document,) = read_tagged(tmp_path / "a")
     names = [(document.text[tag.start : tag.end], tag.type) for tag in document.tags]
     assert names == [("Ann Lee", "PERSON"), ("Bo", "PERSON"), ("Oslo", "LOCATION")]

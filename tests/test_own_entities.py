@@ -9,7 +9,8 @@ from deixis import BundleError, CustomEntity, InputError
 from deixis.model import layers
 from deixis.model.bundle import Bundle
 
-TABLE = "Our list;;;\r\nID;Name;Aliases;URL\r\n\r\nb1;Quux;the quuxers | QX;https://example.org/b 1\r\n7;Zed Ltd;;\r\n"
+TABLE = "Our list;;;\r\nID;Name;Aliases;URL\r\n\r\n"
+TABLE += "b1;Quux;the quuxers | QX;https://example.org/b 1\r\n7;Zed Ltd;;\r\n"
 TEXT = "Then the band Quux played a song. Then the quuxers flooded. " + SENTENCE
 
 
@@ -17,14 +18,19 @@ TEXT = "Then the band Quux played a song. Then the quuxers flooded. " + SENTENCE
 def add(deixis, tiny, tmp_path):
     def add(content, *flags, name="own.csv"):
         (tmp_path / name).write_text(content, encoding="utf-8-sig", newline="")
-        deixis("index", "add", tmp_path / name, "--out", tmp_path / "layer", "--model", tiny / "bundle", *flags)
+        deixis(
+            "index", "add", tmp_path / name, "--out", tmp_path / "layer", "--model", tiny / "bundle", *flags
+        )
         return tmp_path / "layer"
 
     return add
 
 
 def best(linker, **options):
-    return {mention.text: mention.entity and mention.entity.id for mention in linker.link(TEXT, threshold=0, **options).mentions}
+    return {
+        mention.text: mention.entity and mention.entity.id
+        for mention in linker.link(TEXT, threshold=0, **options).mentions
+    }
 
 
 def test_they_link_at_once_beside_wikipedias_and_the_base_is_unchanged(add, load_tiny, tiny):
@@ -33,7 +39,11 @@ def test_they_link_at_once_beside_wikipedias_and_the_base_is_unchanged(add, load
     assert best(linker).items() >= {"Quux": "b1", "Balan": "Balan_(band)"}.items()
     assert best(linker, retrieval="aliases")["the quuxers"] == "b1"
     assert linker.entity("7").title == linker.find_entities("Zed")[0].title == "Zed Ltd"
-    assert linker.link("Then the band Quuux played.", spans=[(14, 19)], top_k=99, threshold=1).mentions[0].alternatives
+    assert (
+        linker.link("Then the band Quuux played.", spans=[(14, 19)], top_k=99, threshold=1)
+        .mentions[0]
+        .alternatives
+    )
     assert Bundle.open(tiny / "bundle") == before
     assert linker.model != load_tiny().model
 
@@ -44,7 +54,9 @@ def test_only_leaves_wikipedia_out(add, load_tiny):
         assert client.get("/entities/Balan_(band)").status_code == 404
         mentions = client.post("/link", json={"text": TEXT, "threshold": 0}).json()["mentions"]
         assert {mention["entity"]["id"] for mention in mentions} <= {"b1", "7"}
-        turtle = f'<urn:x> <http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#isString> "{TEXT}" .'
+        turtle = (
+            f'<urn:x> <http://persistence.uni-leipzig.org/nlp2rdf/ontologies/nif-core#isString> "{TEXT}" .'
+        )
         assert "<https://example.org/b%201>" in client.post("/gerbil?threshold=0", content=turtle).text
 
 
@@ -62,7 +74,11 @@ def test_adding_again_updates_and_entities_can_be_removed(add, deixis, load_tiny
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("id,name\n1,A\n2,\n", "line 3: name"), ("id,name\n1,A\n1,B\n", "line 3: the id '1' is also"), ("id,name\n", "no entities")],
+    [
+        ("id,name\n1,A\n2,\n", "line 3: name"),
+        ("id,name\n1,A\n1,B\n", "line 3: the id '1' is also"),
+        ("id,name\n", "no entities"),
+    ],
 )
 def test_a_bad_file_is_named_and_changes_nothing(add, content, message):
     layer = add(TABLE)
@@ -86,7 +102,9 @@ def test_an_update_that_dies_leaves_the_layer_as_it_was(add, load_tiny, monkeypa
     assert load_tiny(layer).entity("b1").title == "Quux"
 
 
-def test_a_whole_bundle_is_never_changed_and_a_lost_base_is_explained(deixis, bundle_copy, load_tiny, tmp_path):
+def test_a_whole_bundle_is_never_changed_and_a_lost_base_is_explained(
+    deixis, bundle_copy, load_tiny, tmp_path
+):
     (tmp_path / "own.csv").write_text(TABLE)
     with pytest.raises(SystemExit, match="never changed"):
         deixis("index", "add", tmp_path / "own.csv", "--out", bundle_copy)
@@ -97,12 +115,26 @@ def test_a_whole_bundle_is_never_changed_and_a_lost_base_is_explained(deixis, bu
 
 
 def test_a_candidate_object_is_an_entity_for_one_request(tiny_client):
-    body = {"text": TEXT, "threshold": 0, "candidates": [{"id": "mine", "name": "Quux"}, "Balan (band)", "nope"]}
+    body = {
+        "text": TEXT,
+        "threshold": 0,
+        "candidates": [{"id": "mine", "name": "Quux"}, "Balan (band)", "nope"],
+    }
     reply = tiny_client.post("/link/candidates", json=body).json()
-    assert reply["mentions"][0]["entity"] == {"id": "mine", "title": "Quux", "url": None, "page_id": None, "wikidata_id": None}
+    assert reply["mentions"][0]["entity"] == {
+        "id": "mine",
+        "title": "Quux",
+        "url": None,
+        "page_id": None,
+        "wikidata_id": None,
+    }
     assert (reply["mentions"][-1]["entity"]["id"], reply["unknown_candidates"]) == ("Balan_(band)", ["nope"])
-    assert tiny_client.post("/link/candidates", json=body | {"candidates": ["mine"]}).json()["unknown_candidates"] == ["mine"]
-    status, _, message = refusal(tiny_client.post("/link/candidates", json=body | {"candidates": [{"id": "x"}]}))
+    assert tiny_client.post("/link/candidates", json=body | {"candidates": ["mine"]}).json()[
+        "unknown_candidates"
+    ] == ["mine"]
+    status, _, message = refusal(
+        tiny_client.post("/link/candidates", json=body | {"candidates": [{"id": "x"}]})
+    )
     assert (status, message.split(":")[0]) == (422, "candidates.0.name")
 
 

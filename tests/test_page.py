@@ -28,7 +28,9 @@ def page(browser, tiny_client):
     page, faults = browser.new_page(base_url=str(tiny_client.base_url)), []
     page.on("pageerror", faults.append)
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url)
+    )
     yield page
     page.close()
     assert not faults
@@ -63,7 +65,8 @@ def test_the_curl_command_gives_the_json_that_is_shown(page, tiny_client):
     "select",
     [
         "text.focus(); text.setSelectionRange(12, 17)",
-        "document.activeElement.blur(); const { firstChild: node } = marked.querySelector('mark:last-of-type');"
+        "document.activeElement.blur();"
+        "const { firstChild: node } = marked.querySelector('mark:last-of-type');"
         "getSelection().setBaseAndExtent(node, 0, node, 5)",
     ],
 )

@@ -21,7 +21,13 @@ def address():
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         # Binds every part of Ray to loopback.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        cluster = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20, _node_ip_address="127.0.0.1")
+        cluster = ray.init(
+            "local",
+            num_cpus=2,
+            include_dashboard=False,
+            object_store_memory=200 << 20,
+            _node_ip_address="127.0.0.1",
+        )
         yield cluster.address_info["gcs_address"]
         ray.shutdown()
 
@@ -35,7 +41,19 @@ def test_the_output_is_a_single_processs_even_if_a_worker_is_killed(address, dei
     lots = random.Random(0)
     lines = [json.dumps(tiny_world.document(lots, str(number))) for number in range(2000)]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
-    command = [sys.executable, "-m", "deixis", "link", "in.jsonl", "--out", "out.jsonl", "--ray", address, "--threads", "1"]
+    command = [
+        sys.executable,
+        "-m",
+        "deixis",
+        "link",
+        "in.jsonl",
+        "--out",
+        "out.jsonl",
+        "--ray",
+        address,
+        "--threads",
+        "1",
+    ]
     journal = tmp_path / "out.jsonl.partial"
     with subprocess.Popen([*command, *tiny_flags], cwd=tmp_path) as job:
         wait_until(lambda: job.poll() is not None or (journal.exists() and journal.stat().st_size))

@@ -9,13 +9,15 @@ from deixis.model.classical.gazetteer import Gazetteer
 from deixis.model.classical.rules import MaximumEntropy, Rules
 from deixis.model.steps import finish
 
-COMMON = "the a of to said left rose fell sold bought export import news shares suspended wins deal may".split()
+COMMON = "the a of to said left rose fell sold bought export import news shares suspended wins deal may"
 LISTS = {"China": "LOCATION", "Washington": "LOCATION", "Mira Holt": "PERSON", "Mira Voss": "PERSON"}
-WEIGHTS = dict.fromkeys(["partial match 1", "partial match 2", "headlines"], 1) | {"in lower case in this document": -2}
+WEIGHTS = dict.fromkeys(["partial match 1", "partial match 2", "headlines"], 1) | {
+    "in lower case in this document": -2
+}
 
 
 def found(text, lists=LISTS):
-    rules = Rules(Gazetteer(lists), MaximumEntropy(WEIGHTS), Recaser(COMMON))
+    rules = Rules(Gazetteer(lists), MaximumEntropy(WEIGHTS), Recaser(COMMON.split()))
     return [(text[name.start : name.end], name.type[:3], name.by) for name in finish(rules.find(text))]
 
 
@@ -69,7 +71,10 @@ def test_a_document_leaves_nothing_behind_for_the_next(tiny_linker):
 def test_explain_names_the_pass(tiny_client):
     body = {"text": "It was Mr. Qux.", "detector": "rules"}
     assert "found_by" not in tiny_client.post("/link", json=body).json()["mentions"][0]
-    assert tiny_client.post("/link", json=body | {"explain": True}).json()["mentions"][0]["found_by"] == "sure-fire rules"
+    assert (
+        tiny_client.post("/link", json=body | {"explain": True}).json()["mentions"][0]["found_by"]
+        == "sure-fire rules"
+    )
 
 
 def test_a_users_gazetteer_wins_and_a_bad_row_is_named(load_tiny, tmp_path):

@@ -82,4 +82,6 @@ def test_running_out_of_memory_in_the_search_splits_it_too(tiny_linker, monkeypa
 
 def test_lanes_side_by_side_change_no_answer(load_tiny, tiny_linker):
     texts = [SENTENCE * repeats for repeats in (1, 300, 2, 70, 0, 5) * 4]
-    assert load_tiny(threads=4).link_many(texts, top_k=2) == [tiny_linker.link(text, top_k=2) for text in texts]
+    assert load_tiny(threads=4).link_many(texts, top_k=2) == [
+        tiny_linker.link(text, top_k=2) for text in texts
+    ]

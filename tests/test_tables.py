@@ -17,7 +17,9 @@ def read(path, content=None):
 
 
 @given(st.lists(st.tuples(CELLS, CELLS)), st.sampled_from(",;\t|"), st.booleans(), st.booleans())
-def test_however_a_spreadsheet_saves_it_the_cells_are_the_same(tmp_path_factory, rows, separator, has_bom, has_title):
+def test_however_a_spreadsheet_saves_it_the_cells_are_the_same(
+    tmp_path_factory, rows, separator, has_bom, has_title
+):
     path = tmp_path_factory.getbasetemp() / "saved.CSV"
     with path.open("w", encoding="utf-8-sig" if has_bom else "utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
@@ -28,7 +30,9 @@ def test_however_a_spreadsheet_saves_it_the_cells_are_the_same(tmp_path_factory,
 
 def test_one_column_has_no_separator_and_a_cell_may_be_long(tmp_path):
     long = "x" * 500_000
-    assert read(tmp_path / "a.csv", f'TEXT\na, b; c\n"d, ""e"""\n{long}') == [{"text": t} for t in ("a, b; c", 'd, "e"', long)]
+    assert read(tmp_path / "a.csv", f'TEXT\na, b; c\n"d, ""e"""\n{long}') == [
+        {"text": t} for t in ("a, b; c", 'd, "e"', long)
+    ]
 
 
 def test_a_stray_quote_costs_only_its_own_row(tmp_path):
@@ -45,7 +49,11 @@ def test_a_stray_quote_costs_only_its_own_row(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
-    [("a.csv", "id,body\n1,x", "no header row with 'text'"), ("a.csv", "text,Text\nx,y", "2 columns are named"), ("a.parquet", "text", "as Parquet")],
+    [
+        ("a.csv", "id,body\n1,x", "no header row with 'text'"),
+        ("a.csv", "text,Text\nx,y", "2 columns are named"),
+        ("a.parquet", "text", "as Parquet"),
+    ],
 )
 def test_what_is_ambiguous_or_missing_is_named(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):

@@ -55,7 +55,9 @@ def test_the_papers_model_trains_and_is_served(tiny, load_tiny, tmp_path, frozen
     settings = PaperSettings(steps=300, rate=5e-3, frozen=frozen, entity_vectors=vectors)
     loader = Loader(Bundle.open(tiny / "bundle"), Cache(tiny / "cache"))
     corpus = tiny / "data" / "corpora" / "aida-train.jsonl"
-    PaperRecipe(corpus, loader, tmp_path / "work", settings, "cpu", tiny / "encoder").train(tmp_path / "paper")
+    PaperRecipe(corpus, loader, tmp_path / "work", settings, "cpu", tiny / "encoder").train(
+        tmp_path / "paper"
+    )
     assert (tmp_path / "paper" / "default.encoder.safetensors").exists() != frozen
     linker = load_tiny(tmp_path / "paper")
     (mention,) = linker.link(tiny_world.SENTENCE, retrieval="dense").mentions
@@ -75,13 +77,33 @@ def test_the_papers_model_trains_and_is_served(tiny, load_tiny, tmp_path, frozen
 def test_entity_vectors_come_from_wikipedia2vec_or_fasttext_files(tiny_linker, tmp_path, content):
     (tmp_path / "vectors.txt").write_bytes(content.encode())
     entities = tiny_linker._engine.store.entities
-    known, unknown = import_vectors(tmp_path / "vectors.txt", entities)[entities.resolve(["Balan (town)", "Novik (band)"])]
+    known, unknown = import_vectors(tmp_path / "vectors.txt", entities)[
+        entities.resolve(["Balan (town)", "Novik (band)"])
+    ]
     assert (known[:3].tolist(), unknown.any()) == ([1, 0, 0], False)
 
 
 def test_the_command_trains_the_papers_model_on_imported_vectors(deixis, tiny, load_tiny, tmp_path):
-    flags = ["--data", tiny / "data", "--model", tiny / "bundle", "--encoder", tiny / "encoder", "--cache-dir", tiny / "cache"]
-    flags += ["--preset", "paper", "--steps", 2, "--entity-vectors", tmp_path / "vectors.txt", "--out", tmp_path / "paper"]
+    flags = [
+        "--data",
+        tiny / "data",
+        "--model",
+        tiny / "bundle",
+        "--encoder",
+        tiny / "encoder",
+        "--cache-dir",
+        tiny / "cache",
+    ]
+    flags += [
+        "--preset",
+        "paper",
+        "--steps",
+        2,
+        "--entity-vectors",
+        tmp_path / "vectors.txt",
+        "--out",
+        tmp_path / "paper",
+    ]
     (tmp_path / "vectors.txt").write_text("ENTITY/Balan_(town) 3 0\nENTITY/Novik_(town) 1\n")
     with pytest.raises(SystemExit, match="line 2: expected a name and 2 numbers"):
         deixis("train", *flags)

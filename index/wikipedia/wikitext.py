@@ -84,8 +84,8 @@ def _add_prose(code: Wikicode, site: Site, article: Article) -> None:
                 and article.mentions[-1][1] == len(article.text)
                 and (trail := LINK_TRAIL.match(node.value))
             ):
-                start, end, target = article.mentions.pop()
-                article.mentions.append((start, end + trail.end(), target))
+                start, end, title = article.mentions.pop()
+                article.mentions.append((start, end + trail.end(), title))
             article.text += words if article.text else words.lstrip()
         elif isinstance(node, nodes.Wikilink):
             target = site.article(str(node.title))

@@ -51,7 +51,9 @@ class Grammar:
         atoms = self._atoms()
         for rule in written["rules"]:
             pattern = ATOM.sub(lambda atom: atoms[atom[0]], rule["pattern"])
-            self.rules[rule["pass"]].append(Rule(rule["type"], regex.compile(regex.sub(r"[ \n]", "", pattern))))
+            self.rules[rule["pass"]].append(
+                Rule(rule["type"], regex.compile(regex.sub(r"[ \n]", "", pattern)))
+            )
 
     def bars_name(self, lowered: str) -> bool:
         return not self._bars_names.isdisjoint(self._lists.get(lowered, ()))

@@ -28,7 +28,7 @@ class Events:
 class Level(NamedTuple):
     """A step of a back-off chain: the counts of the outcome, of its context Y, and of Y's outcomes."""
 
-    count: Floats
+    seen: Floats
     total: Floats
     unique: Floats
 
@@ -62,11 +62,10 @@ def weight(level: Level, old_total: Floats | float) -> Floats:
 
 def back_off(levels: list[Level], last_resort: Floats | float) -> Floats:
     probabilities = np.asarray(last_resort)
-    for level, old_total in reversed(
-        list(zip(levels, [0.0, *(level.total for level in levels)], strict=False))
-    ):
+    old_totals: list[Floats | float] = [0.0, *(level.total for level in levels[:-1])]
+    for level, old_total in zip(levels[::-1], old_totals[::-1], strict=True):
         share = weight(level, old_total)
-        probabilities = share * level.count / np.maximum(level.total, 1) + (1 - share) * probabilities
+        probabilities = share * level.seen / np.maximum(level.total, 1) + (1 - share) * probabilities
     return probabilities
 
 
@@ -115,7 +114,7 @@ class Estimates:
     def first_word(self, pairs: Ints) -> Floats:
         """P(word | class, last class), by last class and then class."""
         levels = [self._beginnings.overall(pairs), self._pairs.overall(pairs)]
-        widened = [level._replace(count=level.count[:, None]) for level in levels]
+        widened = [level._replace(seen=level.seen[:, None]) for level in levels]
         return back_off([self._firsts.overall(pairs), *widened], self._apart(pairs)[:, None])
 
     def later_word(self, last_pairs: Ints, pairs: Ints) -> Floats:
@@ -131,5 +130,5 @@ class Estimates:
         is taken as zero.
         """
         words, features = self._words.overall(pairs // FEATURES), self._features.overall(pairs % FEATURES)
-        joint = words._replace(count=words.count * features.count / np.maximum(features.total, 1))
+        joint = words._replace(seen=words.seen * features.seen / np.maximum(features.total, 1))
         return back_off([joint], 1 / self._pair_count)

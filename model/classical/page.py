@@ -63,7 +63,9 @@ class Page:
 
     def _shape(self, word: str, is_seen_inside: bool, first_names: set[str]) -> frozenset[str]:
         if not word[0].isupper() and not (word[0].isalpha() and word[1:] != word[1:].lower()):
-            return frozenset(["Number"] if word.lstrip(".")[:1].isdigit() else ["Word"] if word[0].isalpha() else [])
+            return frozenset(
+                ["Number"] if word.lstrip(".")[:1].isdigit() else ["Word"] if word[0].isalpha() else []
+            )
         is_common, is_first = self.is_common(word), word in first_names
         if self._grammar.bars_name(word.lower()) or (is_common and not is_seen_inside and not is_first):
             return NO_SHAPE

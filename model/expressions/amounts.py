@@ -55,7 +55,7 @@ class Currencies:
 
     def __init__(self) -> None:
         english = Locale("en")
-        current = {code for place in english.territories for code in get_territory_currencies(place)}
+        current = {code for place in english.territories for code in get_territory_currencies(str(place))}
         self.names: dict[str, str] = {}
         by_unit: dict[str, set[str]] = defaultdict(set)
         for code in sorted(english.currencies, key=lambda code: code in current):

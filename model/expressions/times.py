@@ -38,7 +38,14 @@ TIME = regex.compile(
 
 
 # These have no hour, so they get TimeML's codes for the morning and the evening.
-SUN_TIMES = {"dawn": "TMO", "daybreak": "TMO", "sunrise": "TMO", "dusk": "TEV", "sundown": "TEV", "sunset": "TEV"}
+SUN_TIMES = {
+    "dawn": "TMO",
+    "daybreak": "TMO",
+    "sunrise": "TMO",
+    "dusk": "TEV",
+    "sundown": "TEV",
+    "sunset": "TEV",
+}
 SUN_TIME = regex.compile(rf"\b(?:{'|'.join(SUN_TIMES)})\b(?!\ of\b)")
 
 

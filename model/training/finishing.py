@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from deixis._files import build_once
+from deixis.model.base_encoder import read_weights
+from deixis.model.bert import Bert
 from deixis.model.bundle import Preset, preset_file
 from deixis.model.choosers import ByRanker
 from deixis.model.encoder import EncoderPlan
@@ -18,7 +20,7 @@ from deixis.model.training.examples import collect_examples, pool_examples
 from deixis.model.training.groundwork import UPDATES, Groundwork
 from deixis.model.training.problems import Exercise, FoldPoser, read_encoded
 from deixis.model.training.ranking import train_ranker
-from deixis.model.training.states import Encoded
+from deixis.model.training.states import Encoded, UpperLayers, encode_samples
 from deixis.model.training.tagging import train_detector
 from deixis.model.training.tuning import Tuner
 from deixis.model.training.workshop import WEIGHTS
@@ -40,9 +42,11 @@ class Finishing:
     def encoded(self) -> list[Encoded]:
         shop = self.ground.shop
         items = [*shop.part("tune"), *shop.part("dev"), *shop.part("pretrain")[::REPLAY_STEP]]
-        return shop.encode(
-            items, EncoderPlan(shop.base, self.taps, self.start / UPDATES), f"{self.name}-states"
-        )
+        updates, folder = self.start / UPDATES, f"{self.name}-states"
+        if self.taps != shop.settings.taps:
+            return shop.encode(items, EncoderPlan(shop.base, self.taps, updates), folder)
+        bert = Bert(read_weights(shop.base_folder, updates), shop.config, self.taps, lowest=self.taps[0])
+        return encode_samples(items, UpperLayers(bert, items, shop.device), shop.work / folder)
 
     def part(self, part: str) -> list[Encoded]:
         return [item for item in self.encoded if item.sample.part == part]

@@ -132,7 +132,7 @@ class Groundwork:
         names = name_vectors([bare_title(title) for title in titles])
         heads, tower, uses = self._pretrained(titles, names)
         news = [item for item in shop.part("pretrain") if item.sample.genre == "news"]
-        items = [*shop.part("tune"), *news, *cut_samples(shop.paragraphs[1], shop.cutter)]
+        items = [*shop.fully_labelled, *news, *cut_samples(shop.paragraphs[1], shop.cutter)]
         examples, pages = self._examples(items)
         loss = TowerLoss(tower, examples, pages, names, shop.run)
         below, _ = EncoderPlan(shop.base, taps[:1]).load(shop.device, shop.cache, threads=usable_cores())
@@ -155,7 +155,7 @@ class Groundwork:
             for item in shop.part("pretrain")
             if item.sample.genre == "news" or id(item.sample) in chosen
         ]
-        items = [*shop.part("tune"), *linked]
+        items = [*shop.fully_labelled, *linked]
         examples, pages = self._examples(items)
         loss = StoreLoss(
             self.vectors, examples.entities, examples.rivals, np.flatnonzero(pages >= 0), shop.run

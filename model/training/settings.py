@@ -11,16 +11,16 @@ class Settings:
     revision: str | None = "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"
     # Layers above the last tap are never run. Stopping at 9 of 12 costs 0.2 F1 in finding aida-dev's names.
     taps: tuple[int, ...] = (7, 9)
-    wikipedia_characters: int = 12_000_000
-    pretraining_epochs: int = 5
+    wikipedia_characters: int = 7_000_000
+    pretraining_epochs: int = 4
     detector_epochs: int = 3
     # Further article text, which is read once while the layers between the taps learn.
-    adapting_characters: int = 13_000_000
+    adapting_characters: int = 2_500_000
     rank: int = 32
     tuning_epochs: int = 2
     ranker_epochs: int = 4
     fast_taps: tuple[int, ...] = (3, 4)
-    fast_characters: int = 4_000_000
+    fast_characters: int = 1_000_000
     describer_epochs: int = 4
 
 

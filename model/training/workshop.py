@@ -137,5 +137,10 @@ class Workshop:
     def part(self, part: str) -> list[Encoded]:
         return [item for item in self.encoded if item.sample.part == part]
 
+    @property
+    def fully_labelled(self) -> list[Encoded]:
+        """The text whose tags keep encoder layers good at finding names while they learn to link."""
+        return [item for item in self.part("tune") if item.sample.genre in ("aida", "gum")]
+
     def published_base(self) -> BaseEncoder:
         return replace(self.base, name=self.settings.encoder)

@@ -1,0 +1,144 @@
+"""Hides entities and adds them back as a user's own: python benchmarks/own_entities.py DATA"""
+
+import argparse
+import random
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from deixis import CustomEntity, Document, Linker
+from deixis._arrays import Ints
+from deixis.index.aliases import Entries
+from deixis.index.entities import NO_ENTITY
+from deixis.index.names import bare_title, name_key
+from deixis.index.search import Search
+from deixis.index.store import Aliases, Store
+from deixis.model.bundle import Bundle
+from deixis.model.cache import Cache
+from deixis.model.layers import change_entities
+from deixis.model.loading import Loader
+from deixis.model.training.data import TrainingData, paragraphs
+from deixis.model.training.describing import is_hidden
+from deixis.model.training.selection import PARAGRAPH_CHARACTERS, richest_paragraphs, select_samples
+
+HIDDEN = 1000
+PREFIX = "own:"
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    name: str
+    document: Document
+
+
+@dataclass(frozen=True)
+class AliasesWithout:
+    aliases: Aliases
+    rows: Ints
+
+    def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]:
+        owners, entries = self.aliases.lookup(names)
+        kept = ~np.isin(entries["entity"], self.rows)
+        return owners[kept], entries[kept]
+
+
+class SearchWithout:
+    def __init__(self, search: Search, rows: Ints) -> None:
+        self._search, self._rows, self.kind, self.device = search, rows, search.kind, search.device
+
+    def search(self, queries: torch.Tensor, count: int) -> Ints:
+        found = self._search.search(queries, count)
+        return np.where(np.isin(found, self._rows), NO_ENTITY, found)
+
+
+@dataclass
+class HidingLoader(Loader):
+    hidden: Ints = field(default_factory=lambda: np.zeros(0, int))
+
+    @cached_property
+    def _base_store(self) -> Store:
+        store = Store.open(self.store_folder)
+        return replace(store, aliases=AliasesWithout(store.aliases, self.hidden))
+
+    def _search(self, device: str) -> Search:
+        return SearchWithout(super()._search(device), self.hidden)
+
+
+def unread_cases(data: TrainingData, bundle: Bundle) -> tuple[list[Case], set[str | None]]:
+    """The links of the paragraphs that training never read, and the targets of those that it did."""
+    budget = sum(bundle.manifest.training[f"{use}_characters"] for use in ("wikipedia", "adapting"))
+    read = [sample.document for sample in (*select_samples(data), *richest_paragraphs(data, budget))]
+    texts = {document.text for document in read}
+
+    def cases() -> Iterator[Case]:
+        for sample in data.articles:
+            for part in paragraphs(sample.document) if sample.part == "pretrain" else ():
+                is_fit = len(part.text) in PARAGRAPH_CHARACTERS and part.text not in texts
+                for label in part.mentions if is_fit else ():
+                    name = part.text[label.start : label.end]
+                    if name[0].isupper() and name == bare_title(label.title or ""):
+                        yield Case(label.title or "", name, Document(part.text, [(label.start, label.end)]))
+
+    return list(cases()), {label.title for document in read for label in document.mentions}
+
+
+def choose(data: TrainingData, bundle: Bundle, store: Store) -> tuple[list[Case], list[Case]]:
+    """A mention of each entity to hide, and one of a namesake that stays, where there is such a mention."""
+    cases, trained = unread_cases(data, bundle)
+    random.Random(0).shuffle(cases)
+    namesakes = defaultdict(list)
+    for case in cases:
+        namesakes[name_key(case.name)].append(case)
+    hidden: dict[str, Case] = {}
+    for case in cases:
+        is_fit = is_hidden(case.title) and case.title in data.descriptions and case.title not in trained
+        if is_fit and case.title not in hidden and len(hidden) < HIDDEN:
+            senses = set(store.aliases.lookup([case.name])[1]["entity"].tolist()) - {NO_ENTITY}
+            if len(senses) >= 2 and store.entities.resolve([case.title])[0] in senses:
+                hidden[case.title] = case
+    others = (
+        [c for c in namesakes[name_key(case.name)] if c.title not in hidden] for case in hidden.values()
+    )
+    return list(hidden.values()), [listed[0] for listed in others if listed]
+
+
+def accuracy(linker: Linker, cases: list[Case], prefix: str) -> str:
+    results = linker.link_many([case.document for case in cases])
+    entities = (result.mentions[0].entity for result in results)
+    is_right = [
+        bool(entity) and entity.id == prefix + case.title.replace(" ", "_")
+        for case, entity in zip(cases, entities, strict=True)
+    ]
+    return f"{100 * np.mean(is_right):.1f}% of {len(cases)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that the packaged model was trained on")
+    data, bundle = TrainingData(parser.parse_args().data), Bundle.open(None)
+    store = Store.open(Loader(bundle, Cache(None)).store_folder)
+    hidden, staying = choose(data, bundle, store)
+    rows = store.entities.resolve([case.title for case in hidden])
+    print("before: namesakes", accuracy(Linker.load(), staying, ""))
+    for label, descriptions in (("name alone", {}), ("name and description", data.descriptions)):
+        added = [
+            CustomEntity(PREFIX + c.title.replace(" ", "_"), c.name, description=descriptions.get(c.title))
+            for c in hidden
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            change_entities(layer := Path(folder, "layer"), None, added, [], None)
+            linker = Linker(HidingLoader(Bundle.open(layer), Cache(None), hidden=rows).engine())
+        print(
+            f"{label}: hidden {accuracy(linker, hidden, PREFIX)}, namesakes {accuracy(linker, staying, '')}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""Times `deixis index build` on dumps of given sizes: python benchmarks/rebuilding.py DUMP.bz2 ARTICLES..."""
+
+import argparse
+import bz2
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+# Short articles with four links each give about as many different aliases an article as Wikipedia has.
+LINKS_PER_ARTICLE = 4
+REDIRECTS_PER_ARTICLE = 1.5
+LINK = re.compile(r"\[\[([^\[\]|:]+)(?:\|([^\[\]]+))?\]\]")
+PAGE = (
+    "<page><title>{}</title><ns>0</ns><id>{}</id>{}<revision><id>1</id>"
+    "<timestamp>2020-01-01T00:00:00Z</timestamp><text>{}</text></revision></page>\n"
+)
+
+
+def write_dump(sample: str, articles: int, path: Path) -> int:
+    """Real wikitext, cut into short articles that link to each other. Return its size in bytes."""
+    lots, text = random.Random(0), "\n".join(re.findall(r"<text[^>]*>([^<]*)</text>", sample))
+    links = list(LINK.finditer(text))
+    borders = [link.end() for link in links[::LINKS_PER_ARTICLE]]
+    titles = [f"{lots.choice(links)[1].partition('#')[0].strip().title()} {i}" for i in range(articles)]
+    size = 0
+    with bz2.open(path, "wt", encoding="utf-8") as dump:
+        dump.write(sample[: sample.index("<page>")])
+        for number, title in enumerate(titles):
+            place = number % (len(borders) - 1)
+            body = text[borders[place] : borders[place + 1]]
+            body = LINK.sub(lambda link: f"[[{lots.choice(titles)}|{link[2] or link[1]}]]", body)
+            size += len(body.encode())
+            dump.write(PAGE.format(title, number + 1, "", body))
+        for number in range(int(articles * REDIRECTS_PER_ARTICLE)):
+            target = titles[number % articles].replace('"', "&quot;")
+            dump.write(
+                PAGE.format(
+                    f"{target} ({number})", articles + number + 1, f'<redirect title="{target}"/>', ""
+                )
+            )
+        dump.write("</mediawiki>")
+    return size
+
+
+def measure(command: list[str]) -> dict[str, float]:
+    began, peak, peak_of_workers = time.perf_counter(), 0, 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+                peak_of_workers = max([peak_of_workers, *(c.memory_info().rss for c in process.children())])
+            time.sleep(0.1)
+    if process.returncode:
+        sys.exit("The build failed.")
+    seconds = round(time.perf_counter() - began)
+    return {"seconds": seconds, "peak_mb": peak // 10**6, "worker_mb": peak_of_workers // 10**6}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dump", type=Path, help="a small real dump, whose wikitext is used again and again")
+    parser.add_argument("articles", type=int, nargs="+")
+    arguments = parser.parse_args()
+    sample = bz2.decompress(arguments.dump.read_bytes()).decode()
+    for articles in arguments.articles:
+        with tempfile.TemporaryDirectory() as folder:
+            size = write_dump(sample, articles, dump := Path(folder, "dump.xml.bz2"))
+            costs = measure(
+                [sys.executable, "-m", "deixis", "index", "build", str(dump), "--out", f"{folder}/out"]
+            )
+        print(json.dumps({"articles": articles, "wikitext_mb": size // 10**6, **costs}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
