@@ -50,7 +50,8 @@ class ClassicalTraining:
 
     def model_labelled(self, genre: str) -> list[TaggedDocument]:
         """Pretraining text with the names that BERT finds in it."""
-        items = [item for item in self.ground.shop.part("pretrain") if item.sample.genre == genre]
+        shop = self.ground.shop
+        items = shop.with_states([item for item in shop.part("pretrain") if item.sample.genre == genre])
         return list(map(self._tagged, tqdm(items, desc="Labelling names", unit="document", mininterval=2)))
 
     def _tagged(self, item: Encoded) -> TaggedDocument:

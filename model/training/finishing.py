@@ -41,7 +41,8 @@ class Finishing:
     @cached_property
     def encoded(self) -> list[Encoded]:
         shop = self.ground.shop
-        items = [*shop.part("tune"), *shop.part("dev"), *shop.part("pretrain")[::REPLAY_STEP]]
+        texts = [*shop.part("tune"), *shop.part("dev"), *shop.part("pretrain")[::REPLAY_STEP]]
+        items = shop.with_states(texts)
         updates, folder = self.start / UPDATES, f"{self.name}-states"
         if self.taps != shop.settings.taps:
             return shop.encode(items, EncoderPlan(shop.base, self.taps, updates), folder)

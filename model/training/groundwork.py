@@ -55,8 +55,8 @@ class Groundwork:
 
         def train(folder: Path) -> None:
             start = warm_detector(untrained.direct.in_features, base_tagger(shop.base_folder), shop.run.seed)
-            epochs = shop.settings.detector_epochs
-            trained = train_detector("detector", start, shop.part("tune"), epochs, 7e-4, shop.run)
+            items, epochs = shop.with_states(shop.part("tune")), shop.settings.detector_epochs
+            trained = train_detector("detector", start, items, epochs, 7e-4, shop.run)
             save_weights(trained, folder / WEIGHTS)
 
         return load_weights(untrained, build_once(shop.work / "detector", train) / WEIGHTS, shop.device)
@@ -108,14 +108,14 @@ class Groundwork:
 
         vectors = np.load(build_once(shop.work / "pages", factor) / "pages.npy")
         evidence = gather_evidence(graph, vectors, titles, shop.data.descriptions, shop.cutter)
-        examples, pages = self._examples(shop.encoded)
+        examples, pages = self._examples(shop.texts)
         torch.manual_seed(shop.run.seed)
         embeddings = read_weights(shop.base_folder)["words.weight"]
         tower = EntityTower(evidence, embeddings, well_known(examples, pages, evidence))
         both = torch.nn.ModuleList([heads.projector, tower])
 
         def train(folder: Path) -> None:
-            pooled = pool_examples(shop.encoded, examples, heads.hidden_size)
+            pooled = pool_examples(shop.with_states(shop.texts), examples, heads.hidden_size)
             loss = TowerLoss(tower, examples, pages, names, shop.run)
             both[0] = pretrain(tower, loss, examples, pooled, shop.settings.pretraining_epochs, shop.run)
             save_weights(both, folder / WEIGHTS)
@@ -123,7 +123,7 @@ class Groundwork:
 
         load_weights(both, build_once(shop.work / "pretrained", train) / WEIGHTS, shop.device)
         heads.detector = copy.deepcopy(self.frozen_detector)
-        is_seen = np.array([item.sample.part != "dev" for item in shop.encoded])[examples.samples]
+        is_seen = np.array([item.sample.part != "dev" for item in shop.texts])[examples.samples]
         return heads, tower, np.bincount(examples.entities[is_seen], minlength=len(titles))
 
     def _adapt(self, folder: Path) -> None:
@@ -131,7 +131,7 @@ class Groundwork:
         titles = shop.entities.titles(np.arange(len(shop.entities)))
         names = name_vectors([bare_title(title) for title in titles])
         heads, tower, uses = self._pretrained(titles, names)
-        news = [item for item in shop.part("pretrain") if item.sample.genre == "news"]
+        news = shop.with_states([item for item in shop.part("pretrain") if item.sample.genre == "news"])
         items = [*shop.fully_labelled, *news, *cut_samples(shop.paragraphs[1], shop.cutter)]
         examples, pages = self._examples(items)
         loss = TowerLoss(tower, examples, pages, names, shop.run)
@@ -150,12 +150,11 @@ class Groundwork:
         shop = self.shop
         heads = load_weights(self.new_heads(), self.adapted / WEIGHTS, shop.device)
         chosen = {id(sample) for sample in split_at(shop.paragraphs[0], shop.settings.fast_characters)[0]}
-        linked = [
-            tagged_by(self.frozen_detector, item)
-            for item in shop.part("pretrain")
-            if item.sample.genre == "news" or id(item.sample) in chosen
+        linked = [i for i in shop.part("pretrain") if i.sample.genre == "news" or id(i.sample) in chosen]
+        items = [
+            *shop.fully_labelled,
+            *(tagged_by(self.frozen_detector, i) for i in shop.with_states(linked)),
         ]
-        items = [*shop.fully_labelled, *linked]
         examples, pages = self._examples(items)
         loss = StoreLoss(
             self.vectors, examples.entities, examples.rivals, np.flatnonzero(pages >= 0), shop.run

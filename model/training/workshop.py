@@ -118,29 +118,33 @@ class Workshop:
         return split_at(richest_paragraphs(self.data, frozen + self.settings.adapting_characters), frozen)
 
     @cached_property
-    def encoded(self) -> list[Encoded]:
-        """The text for pretraining, tuning and choosing settings, with the frozen encoder's states."""
-        items = cut_samples([*select_samples(self.data), *self.paragraphs[0]], self.cutter)
+    def texts(self) -> list[Encoded]:
+        """The text for pretraining, tuning and choosing settings, cut into windows."""
+        return cut_samples([*select_samples(self.data), *self.paragraphs[0]], self.cutter)
+
+    def with_states(self, items: list[Encoded]) -> list[Encoded]:
+        """Adds the frozen encoder's states. They are large, so each stage asks only for those it reads."""
         plan = EncoderPlan(self.base, self.settings.taps)
         taught = encode_samples(
             [item for item in items if item.sample.needs_teacher],
             Teacher(plan, self.device, self.cache),
             self.work / "taught-states",
         )
-        others = [item for item in items if not item.sample.needs_teacher]
-        return [*map(split_off_tags, taught), *self.encode(others, plan, "states")]
+        others = self.encode([item for item in items if not item.sample.needs_teacher], plan, "states")
+        kinds = {True: map(split_off_tags, taught), False: iter(others)}
+        return [next(kinds[item.sample.needs_teacher]) for item in items]
 
     def encode(self, items: list[Encoded], plan: EncoderPlan, folder: str) -> list[Encoded]:
         """With the runtime that will serve, so that what is trained on the states knows its rounding."""
         return encode_samples(items, plan.load(self.device, self.cache)[0], self.work / folder)
 
     def part(self, part: str) -> list[Encoded]:
-        return [item for item in self.encoded if item.sample.part == part]
+        return [item for item in self.texts if item.sample.part == part]
 
     @property
     def fully_labelled(self) -> list[Encoded]:
         """The text whose tags keep encoder layers good at finding names while they learn to link."""
-        return [item for item in self.part("tune") if item.sample.genre in ("aida", "gum")]
+        return self.with_states([item for item in self.part("tune") if item.sample.genre in ("aida", "gum")])
 
     def published_base(self) -> BaseEncoder:
         return replace(self.base, name=self.settings.encoder)
