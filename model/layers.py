@@ -41,10 +41,9 @@ def _entity(row: Row) -> CustomEntity:
         fields["aliases"] = list(
             filter(str.strip, aliases.replace("\n", ALIAS_SEPARATOR).split(ALIAS_SEPARATOR))
         )
+    stripped: dict[str, Any] = {key: v.strip() if isinstance(v, str) else v for key, v in fields.items()}
     try:
-        return CustomEntity(
-            **{name: value.strip() if isinstance(value, str) else value for name, value in fields.items()}
-        )
+        return CustomEntity(**stripped)
     except ValidationError as error:
         raise InputError(f"{row.place}: {first_problem(error)}") from error
 

@@ -33,14 +33,9 @@ async def rel(body: RelRequest, service: TheService) -> list[tuple[int, int, str
     (result,) = await service.link_all([Document(body.text, spans or None)], Options())
     # The score already weighs the span, so it serves as both confidences.
     return [
-        (
-            m.start,
-            m.end - m.start,
-            m.text,
-            m.entity.id,
-            m.score,
-            *((0, "NULL") if spans else (m.score, TAGS.get(m.type, m.type))),
-        )
+        (m.start, m.end - m.start, m.text, m.entity.id, m.score, 0, "NULL")
+        if spans
+        else (m.start, m.end - m.start, m.text, m.entity.id, m.score, m.score, TAGS.get(m.type, m.type))
         for m in result.mentions
         if m.entity
     ]

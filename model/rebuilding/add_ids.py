@@ -55,4 +55,4 @@ def add_ids(base: Bundle, dumps: Sequence[Path], out: Path) -> IdCounts:
         complete_from(base, folder)
 
     build_new(out, fill)
-    return IdCounts(len(titles), np.count_nonzero(page_ids), np.count_nonzero(qids), len(redirects))
+    return IdCounts(len(titles), int(np.count_nonzero(page_ids)), int(np.count_nonzero(qids)), len(redirects))

@@ -139,10 +139,9 @@ class _Builder:
         self._carry_news_counts(counts, len(base))
         is_known = self._base_rows != NO_ENTITY
         qids = base["qid"].to_numpy()[self._base_rows] * is_known
-        for row, news in zip(
-            np.flatnonzero(is_known), base["news"].to_numpy()[self._base_rows[is_known]], strict=True
-        ):
-            counts[name_key(self.titles[row]), int(row)][2] += int(news)
+        base_news = base["news"].to_numpy()[self._base_rows[is_known]]
+        for row, news in zip(np.flatnonzero(is_known).tolist(), base_news.tolist(), strict=True):
+            counts[name_key(self.titles[row]), row][2] += news
         columns = {
             "title": self.titles,
             "page_id": np.array(list(map(self._page_ids.get, self.titles)), np.int32),

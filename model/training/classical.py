@@ -30,7 +30,7 @@ from deixis.model.training.calibration import calibrate
 from deixis.model.training.data import FOLDS, Sample
 from deixis.model.training.examples import label_spans
 from deixis.model.training.groundwork import Groundwork
-from deixis.model.training.problems import FoldPoser
+from deixis.model.training.problems import Exercise, FoldPoser
 from deixis.model.training.ranking import train_ranker
 from deixis.model.training.states import Encoded
 from deixis.model.training.teacher import tagged_by
@@ -55,7 +55,8 @@ class ClassicalTraining:
         return list(map(self._tagged, tqdm(items, desc="Labelling names", unit="document", mininterval=2)))
 
     def _tagged(self, item: Encoded) -> TaggedDocument:
-        text, tags = item.sample.document.text, []
+        text = item.sample.document.text
+        tags: list[Tag] = []
         scores = tagged_by(self.ground.frozen_detector, item).tag_scores or []
         for window, rows in zip(item.windows, scores, strict=True):
             words = TaggedWords.of(window, torch.tensor(rows).softmax(1).numpy())
@@ -100,7 +101,7 @@ class ClassicalTraining:
             return sample, as_mentions(text, finish(hmm.find(text)), spans, NO_SPANS)
 
         samples = [item.sample for item in shop.part("tune") if item.sample.genre != "aida-lower"]
-        exercises = []
+        exercises: list[Exercise] = []
         for number in range(FOLDS):
             fold = [read(sample, True) for sample in samples if sample.fold == number]
             exercises += FoldPoser(samples, number, store, shop.run.seed).pose(fold, None)

@@ -76,7 +76,8 @@ class Finishing:
             save_weights(heads, folder / f"{name}.safetensors")
 
     def exercises(self) -> list[Exercise]:
-        shop, exercises = self.ground.shop, []
+        shop = self.ground.shop
+        exercises: list[Exercise] = []
         for number in range(FOLDS):
             heads = self.heads(str(number))
             poser = FoldPoser(

@@ -12,7 +12,13 @@ import deixis
 
 NIL = "NIL"
 NOT_NAMES = ["CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"]
-DEFAULTS = {"url": None, "load": {}, "options": {}, "link_ents": False, "labels_discard": NOT_NAMES}
+DEFAULTS: dict[str, Any] = {
+    "url": None,
+    "load": {},
+    "options": {},
+    "link_ents": False,
+    "labels_discard": NOT_NAMES,
+}
 
 
 class Component:
@@ -30,11 +36,8 @@ class Component:
             if url
             else deixis.Linker.load(**load)
         )
-        self._options, self._link_ents, self._discarded = (
-            options | {"offsets": "codepoint"},
-            link_ents,
-            labels_discard,
-        )
+        self._options: dict[str, Any] = options | {"offsets": "codepoint"}
+        self._link_ents, self._discarded = link_ents, labels_discard
         Span.set_extension("link_score", default=None, force=True)
 
     def __call__(self, doc: Doc) -> Doc:

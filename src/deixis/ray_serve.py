@@ -37,7 +37,9 @@ def build(args: dict[str, Any]) -> serve.Application:
         max_queued_requests=Limits.queue_requests,
         ray_actor_options={"num_cpus": loading.threads, "num_gpus": gpus},
     )
-    @serve.ingress(partial(_replica_app, loading, Settings(api_key=api_key and str(api_key))))
+    @serve.ingress(
+        partial(_replica_app, loading, Settings(api_key=None if api_key is None else str(api_key)))
+    )
     class Deixis:
         pass
 

@@ -70,9 +70,7 @@ def run_on_ray(job: Job, address: str, threads: int, wants_gpu: bool, done: int)
     """`threads` is each actor's share of the cluster's cores."""
     try:
         with redirect_stdout(sys.stderr):
-            ray.init(
-                address, log_to_driver=False, **({"include_dashboard": False} if address == LOCAL else {})
-            )
+            ray.init(address, log_to_driver=False, include_dashboard=False if address == LOCAL else None)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"Cannot reach Ray at {address}: {error}") from error
     context = ray.data.DataContext.get_current()
