@@ -18,8 +18,11 @@ QUOTED_TITLE = regex.compile(r'"\p{Lu}[^"\n]{0,60}"')
 PRONOUNS = frozenset(
     ["I", "Me", "My", "You", "Your", "We", "Us", "Our", "He", "She", "It", "They", "This", "That"]
 )
-# What text in lower case may still hold in capitals: a sentence's first letter, and "I".
-NAME_CAPITAL = regex.compile(r"(?<=\p{L}\P{L}*)(?!I\b)\p{Lu}")
+# Text in lower case may still hold capitals: a sentence's first letter, "I", and acronyms.
+CAPITALISED = regex.compile(r"\p{Lu}\p{M}*\p{Ll}")
+FIRST_WORD = regex.compile(r"^\P{L}*\p{L}")
+# Their letter case says nothing of the writer's habits, and is left alone.
+HANDLE = regex.compile(r"(?<!\w)(?:[#@]\w++|https?://\S++)")
 
 
 class Recaser:
@@ -34,15 +37,21 @@ class Recaser:
 
     def recase(self, text: str) -> str:
         """Change letter case alone, so that every offset still holds."""
-        writer_skips_capitals = not any(NAME_CAPITAL.search(sentence) for sentence in SENTENCE.findall(text))
-        return SENTENCE.sub(lambda sentence: self._sentence(sentence[0], writer_skips_capitals), text)
+        prose = HANDLE.sub(lambda handle: " " * len(handle[0]), text)
+        inner = (FIRST_WORD.sub("", sentence) for sentence in SENTENCE.findall(prose))
+        writer_skips_capitals = not any(map(CAPITALISED.search, inner))
+        recased = list(SENTENCE.sub(lambda found: self._sentence(found[0], writer_skips_capitals), prose))
+        for handle in HANDLE.finditer(text):
+            recased[handle.start() : handle.end()] = handle[0]
+        return "".join(recased)
 
     def _sentence(self, sentence: str, writer_skips_capitals: bool) -> str:
         words = WORD.findall(sentence)
-        if writer_skips_capitals and sentence.islower():
-            doubtful = [True] * len(words)
-        else:
-            doubtful = self._shouted(words)
+        doubtful = self._shouted(words)
+        if writer_skips_capitals and words and words[0].islower():
+            doubtful = [
+                is_shouted or word.islower() for word, is_shouted in zip(words, doubtful, strict=True)
+            ]
         if not any(doubtful):
             return sentence
         usual = self._usual_forms(words)

@@ -48,6 +48,8 @@ class Ranked:
     given: int
     type: int
     certainty: float
+    # Whether the words are more likely a name than not, be their borders right or wrong.
+    is_name: bool
     # Candidates, best first.
     rows: Ints
     scores: Floats
@@ -105,11 +107,12 @@ class Ranking:
             mentions.given,
             mentions.types.argmax(1),
             mentions.certainty,
+            np.maximum(mentions.certainty, mentions.types.sum(axis=1)) >= 0.5,
         )
         for i, *facts in zip(wanted.tolist(), *(column[wanted].tolist() for column in columns), strict=True):
-            start, end, given, kind, certainty = facts
+            start, end, given, kind, certainty, is_name = facts
             best_first = slice(borders[i], borders[i + 1])
-            yield Ranked(start, end, given, kind, certainty, rows[best_first], scores[best_first])
+            yield Ranked(start, end, given, kind, certainty, is_name, rows[best_first], scores[best_first])
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,11 @@ def test_blank_text_has_no_mentions(link, text):
     assert link(text) == []
 
 
+def test_a_greeting_is_no_name(link):
+    mentions = link("Hi Sarah, the invoice is on its way. Best, Zorblat Quuxly", threshold=0)
+    assert [mention["text"] for mention in mentions] == ["Sarah", "Zorblat Quuxly"]
+
+
 def test_a_span_longer_than_a_window_gets_one_result(link):
     text = "We met the " + "Very " * 600 + "Big Band."
     (mention,) = link(text, spans=[{"start": 11, "end": len(text) - 1}])

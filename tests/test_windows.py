@@ -48,3 +48,17 @@ def test_recasing_moves_no_offset(text):
 def test_recasing_restores_ordinary_case(change):
     text = "Trains run in New York and in the USA."
     assert RECASER.recase(change(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("trains in portugal #GoByRail @Trains", "Trains in Portugal #GoByRail @Trains"),
+        ("so new york https://example.org/Portugal/usa", "So New York https://example.org/Portugal/usa"),
+        ("trains in the USA and portugal", "Trains in the USA and Portugal"),
+        ("USA trains run to portugal", "USA trains run to portugal"),
+        ("trains run to Lisbon. so do those to portugal", "trains run to Lisbon. so do those to portugal"),
+    ],
+)
+def test_only_a_writer_who_skips_capitals_is_given_them(text, expected):
+    assert RECASER.recase(text) == expected

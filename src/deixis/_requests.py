@@ -68,6 +68,9 @@ def _link(
     threshold = pipeline.threshold if options.threshold is None else options.threshold
     mentions = []
     for ranked in ranking:
+        # By the model's own threshold, so that the caller's changes entities and never spans.
+        if not ranked.is_name and ranked.scores.max(initial=0) < pipeline.threshold:
+            continue
         kind, origin = found.labels.get((ranked.start, ranked.end), (TYPES[ranked.type], options.detector))
         found_by = origin if options.explain and spans is None else None
         mentions.append(_mention(text, ranked, kind, found_by, store.entities, threshold, options.top_k))
