@@ -11,6 +11,7 @@ from deixis.index.store import Store
 from deixis.model.candidates import Block, Pairs
 from deixis.model.features import describe
 from deixis.model.ranker import Ranker
+from deixis.model.short_names import follow_full_names
 
 Chooser = Callable[[Block, Pairs, Store], Floats]
 
@@ -24,8 +25,7 @@ class ByRanker:
     @torch.inference_mode()
     def __call__(self, block: Block, pairs: Pairs, store: Store) -> Floats:
         _, choice = self.ranker(describe(block, pairs, store).to(self.ranker.affinity.weight.device))
-        probabilities: Floats = choice.pairs.exp().cpu().numpy()
-        return probabilities
+        return follow_full_names(block, pairs, choice.pairs.exp().cpu().numpy())
 
 
 def by_cosine(block: Block, pairs: Pairs, store: Store) -> Floats:

@@ -20,6 +20,8 @@ PLAIN_PUNCTUATION = str.maketrans("’‘ʼ`´“”„«»‐‑", "'''''\"\"\"
 NOT_TEXT = regex.compile(r"(?![\r\n\t])[\p{Cc}\p{Co}\u200b\ufeff\ufffd\ufe0f]|\b(?:https?://|www\.)\S+")
 # No name runs over a tab, an empty line or the end of a line too short to have been wrapped.
 HARD_BREAK = regex.compile(r"\t|[\u2028\u2029]|\n[ \r]*+\n|(?<=(?:^|\n)[^\r\n]{0,55}\r?)\n")
+# BERT knows none of them, and reads an unknown piece as a sign of a name. They part names as a tab does.
+EMOJI = regex.compile(r"[\p{Emoji_Presentation}\u2600-\u27bf\U0001f000-\U0001faff]")
 COMBINING_MARKS = regex.compile(r"\p{M}+")
 
 
@@ -59,7 +61,7 @@ class WindowCutter:
         self._tokenizer = Tokenizer(models.WordPiece.from_file(str(vocabulary), unk_token="[UNK]"))
         cleaning = normalizers.BertNormalizer(lowercase=False, strip_accents=False)
         self._tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), cleaning])
-        # Otherwise an emoji turns the name that it touches into [UNK].
+        # Otherwise a symbol turns the name that it touches into [UNK].
         symbols = pre_tokenizers.Split(Regex(r"[\p{S}\p{Cn}]"), "isolated")
         self._tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.BertPreTokenizer(), symbols])
         self._open, self._close = (self._tokenizer.token_to_id(mark) for mark in ("[CLS]", "[SEP]"))
@@ -70,7 +72,7 @@ class WindowCutter:
     def cut(self, text: str) -> list[Window]:
         """The windows' cores cover the text exactly once. Blank text gives one empty window."""
         text = NOT_TEXT.sub(lambda match: " " * len(match[0]), text.translate(PLAIN_PUNCTUATION))
-        text = self._recaser.recase(text)
+        text = self._recaser.recase(EMOJI.sub("\t", text))
         # Unlike `encode`, the batch form lets other threads run.
         (encoding,) = self._tokenizer.encode_batch([text])
         pieces = np.array(encoding.ids, np.int64)

@@ -97,21 +97,24 @@ def test_every_example_in_the_docs_works(client):
     posts = {
         path: item["post"]["requestBody"]["content"] for path, item in spec["paths"].items() if "post" in item
     }
-    assert len(posts) == 6
+    assert len(posts) == 15
     for path, content in posts.items():
-        if "text/turtle" in content:
-            reply = client.post(path, content=content["text/turtle"]["example"])
+        ((kind, body),) = content.items()
+        if kind == "text/turtle":
+            reply = client.post(path, content=body["example"])
             assert "taIdentRef" in reply.text
-        else:
-            schema = spec["components"]["schemas"][
-                content["application/json"]["schema"]["$ref"].split("/")[-1]
-            ]
+        elif kind == "application/json":
+            schema = spec["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
             reply = client.post(path, json=schema["examples"][0])
-            assert "en.wikipedia.org" in reply.text
+            assert "Marie_Curie" in reply.text, path
+        else:
+            reply = client.post(path, data={"text": body["schema"]["properties"]["text"]["examples"][0]})
+            assert "Marie Curie" in reply.text, path
 
 
 def test_the_public_names_are_deliberate():
     assert {name for name in deixis.__all__ if getattr(deixis, name)} == {
         *("Linker", "Document", "Span", "Result", "Mention", "Entity", "Alternative"),
-        *("DeixisError", "InputError", "BundleError", "DeviceError"),
+        *("Client", "AsyncClient", "CustomEntity", "Money"),
+        *("DeixisError", "InputError", "BundleError", "DeviceError", "ServiceError"),
     }

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from tiny_world import SENTENCE
 from deixis import Entity
 from deixis._errors import TurtleError
 from deixis.app.settings import Limits
+from deixis.index.entities import WIKIPEDIA
 from deixis.model.iris import entity_iri, name_in_knowledge_base
 from deixis.model.nif import NIF, NifDocument, Phrase, read_nif, write_nif
 
@@ -103,11 +105,16 @@ def test_a_quote_in_a_title_makes_a_valid_iri(client):
     assert iri == "http://dbpedia.org/resource/%22Weird_Al%22_Yankovic"
 
 
+def article(title):
+    name = title.replace(" ", "_")
+    return Entity(name, title, WIKIPEDIA + quote(name), None, None)
+
+
 def test_titles_are_spelled_as_gerbil_matched_them():
     cases = json.loads((CAPTURED / "uri_recipe_cases.json").read_bytes())
     for iri in {case["docs"][0]["pred"][0][2] for case in cases}:
         title = name_in_knowledge_base(iri)
-        assert entity_iri(Entity(title.replace(" ", "_"), title, "", None, None), "dbpedia") == iri
+        assert entity_iri(article(title), "dbpedia") == iri
 
 
 def test_the_media_type_makes_no_difference(tiny_client):
@@ -183,7 +190,7 @@ def test_a_raw_crlf_and_escaped_surrogate_pairs_keep_their_offsets():
 
 @given(st.text() | st.text('"\\\n\r\x00\u2028<>. a'), st.text(min_size=1))
 def test_any_text_and_title_survive_writing(text, title):
-    iri = entity_iri(Entity(title, title, "", None, None), "dbpedia")
+    iri = entity_iri(article(title), "dbpedia")
     document = NifDocument("urn:doc", f"a{text}", [Phrase(0, 1 + len(text), (iri,), 1e-05)])
     turtle = write_nif([document]).decode()
     assert read_nif(turtle) == [document]

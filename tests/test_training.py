@@ -61,8 +61,8 @@ def test_the_papers_model_trains_and_is_served(tiny, load_tiny, tmp_path, frozen
     assert (tmp_path / "paper" / "default.encoder.safetensors").exists() != frozen
     linker = load_tiny(tmp_path / "paper")
     (mention,) = linker.link(tiny_world.SENTENCE, retrieval="dense").mentions
-    # A title's vector leaves out its qualifier, so it cannot tell namesakes apart.
-    assert mention.entity.title.startswith("Balan" if vectors == "titles" else "Balan (band)")
+    # A title's vector knows the name without its qualifier. In this world, links show only the topic.
+    assert ("Balan" if vectors == "titles" else "(band)") in mention.entity.title
     assert linker.link(tiny_world.SENTENCE, candidates=["Q9"]).mentions[0].entity.page_id == 9
 
 

@@ -63,6 +63,23 @@ def test_blank_text_has_no_mentions(link, text):
     assert link(text) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("Hillary Clinton spoke. Clinton thanked her staff.", "Hillary Clinton"),
+        ("Jeb Bush lost. Bush thanked his staff.", "Jeb Bush"),
+        ("Janet Jackson sang. Jackson thanked her fans.", "Janet Jackson"),
+    ],
+)
+def test_a_surname_follows_its_full_name_past_a_more_famous_bearer(link, text, title):
+    assert [mention["entity"]["title"] for mention in link(text)] == [title, title]
+
+
+def test_a_country_does_not_follow_a_person(link):
+    mentions = link("Michael Jordan flew to Amman, the capital of Jordan.")
+    assert mentions[-1]["entity"]["title"] == "Jordan"
+
+
 def test_a_greeting_is_no_name(link):
     mentions = link("Hi Sarah, the invoice is on its way. Best, Zorblat Quuxly", threshold=0)
     assert [mention["text"] for mention in mentions] == ["Sarah", "Zorblat Quuxly"]

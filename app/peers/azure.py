@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import regex
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictStr
 
 from deixis._options import Options
 from deixis._results import Document, Entity, Mention, Result
@@ -18,6 +18,7 @@ IndexType = Literal["TextElements_v8", "TextElement_v8", "UnicodeCodePoint", "Ut
 GRAPHEME = regex.compile(r"\X")
 
 router = APIRouter(tags=["Drop-in routes"], responses=documented(400, 401, 413, 422, 429, 503))
+EXAMPLE: dict[str, Any] = {"documents": [{"id": "1", "text": "Marie Curie moved to Paris."}]}
 
 
 class AzureDocument(BaseModel):
@@ -27,6 +28,7 @@ class AzureDocument(BaseModel):
 
 
 class AzureDocuments(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
     documents: list[AzureDocument] = Field(fail_fast=True)
 
 
@@ -35,6 +37,9 @@ class AzureParameters(BaseModel):
 
 
 class AzureTask(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"kind": "EntityLinking", "analysisInput": EXAMPLE}]}
+    )
     kind: Literal["EntityLinking"]
     analysisInput: AzureDocuments
     parameters: AzureParameters = AzureParameters()

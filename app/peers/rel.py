@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, BeforeValidator, Field, StrictInt, StrictStr
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, StrictStr
 
 from deixis._options import Options
 from deixis._results import Document, Span
@@ -22,7 +22,8 @@ router = APIRouter(tags=["Drop-in routes"], responses=documented(400, 401, 413, 
 
 
 class RelRequest(BaseModel):
-    text: StrictStr = Field(examples=["Marie Curie moved to Paris."])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "Marie Curie moved to Paris."}]})
+    text: StrictStr
     spans: Annotated[list[StartAndLength], Field(fail_fast=True)] | None = None
 
 

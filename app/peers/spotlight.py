@@ -30,7 +30,7 @@ ONTOLOGY = "http://dbpedia.org/ontology/"
 class Query(BaseModel):
     """Spotlight's other parameters choose among its own components, and are ignored."""
 
-    text: str = Field(min_length=1)
+    text: str = Field(min_length=1, examples=["Marie Curie moved to Paris."])
     confidence: float | None = Field(None, ge=0, le=1)
     support: int = 0
     types: str = ""
