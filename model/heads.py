@@ -14,7 +14,7 @@ from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection import BEGINS, INSIDE, TAGS, Detector, TaggedWords
 from deixis.model.devices import upload
 from deixis.model.mentions import NO_SPANS, Mentions, beside_given, span_names, with_hints
-from deixis.model.projection import Projector, pool, pooled_width
+from deixis.model.projection import Projector, pool
 from deixis.model.windows import Window
 
 VectorHalf = Literal["context", "name"]
@@ -70,7 +70,7 @@ class DefaultHeads(Heads):
         super().__init__()
         self.hidden_size = hidden_size
         self.detector = Detector(hidden_size * taps)
-        self.projector = Projector(pooled_width(hidden_size, taps))
+        self.projector = Projector(hidden_size, taps)
 
     def tag_scores(self, words: Tensor) -> Tensor:
         scores: Tensor = self.detector(words)

@@ -12,14 +12,17 @@ from deixis.model.windows import Window
 NEARBY_PIECES = 8
 # Queries come out this long, so that their inner products with unit vectors can serve as logits.
 SHARPNESS = 10
+# In standard deviations. The mean of a short or repetitive window lies far out, and would drown the name.
+WIDEST_WINDOW_MEAN = 1.5
 
 
 class Projector(nn.Module):
     centre: torch.Tensor
     spread: torch.Tensor
 
-    def __init__(self, width: int, hidden: int = 512) -> None:
+    def __init__(self, hidden_size: int, taps: int, hidden: int = 512) -> None:
         super().__init__()
+        self._hidden_size, width = hidden_size, pooled_width(hidden_size, taps)
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("spread", torch.ones(width))
         self.inner = nn.Sequential(nn.Dropout(0.15), nn.Linear(width, hidden), nn.GELU())
@@ -29,6 +32,11 @@ class Projector(nn.Module):
     def forward(self, pooled: torch.Tensor, names: torch.Tensor) -> torch.Tensor:
         """A query: a predicted context half, and the mention's name vector with a predicted weight."""
         standard = (pooled - self.centre) / self.spread
+        if not self.training:
+            window_mean = standard[:, -self._hidden_size :]
+            window_mean *= (WIDEST_WINDOW_MEAN / window_mean.square().mean(1, keepdim=True).sqrt()).clamp(
+                max=1
+            )
         output = (self.outer(self.inner(standard)) + self.direct(standard)).float()
         name_weight = SHARPNESS * nn.functional.softplus(1 + output[:, :1] / 4)
         return torch.cat([output[:, 1:], name_weight * names], dim=1)

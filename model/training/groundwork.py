@@ -100,7 +100,7 @@ class Groundwork:
 
     def _pretrained(self, titles: list[str], names: Floats) -> tuple[DefaultHeads, EntityTower, Ints]:
         """The heads and the tower on the frozen encoder, and how often the text names each entity."""
-        shop, heads = self.shop, self.new_heads()
+        shop = self.shop
         graph = scipy.sparse.load_npz(shop.catalogue / "graph.npz")
 
         def factor(folder: Path) -> None:
@@ -110,6 +110,7 @@ class Groundwork:
         evidence = gather_evidence(graph, vectors, titles, shop.data.descriptions, shop.cutter)
         examples, pages = self._examples(shop.texts)
         torch.manual_seed(shop.run.seed)
+        heads = self.new_heads()
         embeddings = read_weights(shop.base_folder)["words.weight"]
         tower = EntityTower(evidence, embeddings, well_known(examples, pages, evidence))
         both = torch.nn.ModuleList([heads.projector, tower])
@@ -117,9 +118,10 @@ class Groundwork:
         def train(folder: Path) -> None:
             pooled = pool_examples(shop.with_states(shop.texts), examples, heads.hidden_size)
             loss = TowerLoss(tower, examples, pages, names, shop.run)
-            both[0] = pretrain(tower, loss, examples, pooled, shop.settings.pretraining_epochs, shop.run)
+            pretrain(
+                heads.projector, tower, loss, examples, pooled, shop.settings.pretraining_epochs, shop.run
+            )
             save_weights(both, folder / WEIGHTS)
-            both[0] = heads.projector
 
         load_weights(both, build_once(shop.work / "pretrained", train) / WEIGHTS, shop.device)
         heads.detector = copy.deepcopy(self.frozen_detector)

@@ -54,12 +54,16 @@ def well_known(examples: Examples, pages: Ints, evidence: Evidence) -> Ints:
 
 
 def pretrain(
-    tower: EntityTower, tower_loss: TowerLoss, examples: Examples, pooled: Floats, epochs: int, run: Run
-) -> Projector:
+    projector: Projector,
+    tower: EntityTower,
+    tower_loss: TowerLoss,
+    examples: Examples,
+    pooled: Floats,
+    epochs: int,
+    run: Run,
+) -> None:
     """With the encoder frozen, an epoch is cheap."""
     usable = np.flatnonzero(tower_loss.is_usable)
-    torch.manual_seed(run.seed)
-    projector = Projector(pooled.shape[1])
     sample = torch.tensor(pooled[usable[:: 1 + len(usable) // 20_000]]).float()
     projector.centre.copy_(sample.mean(dim=0))
     projector.spread.copy_(sample.std(dim=0) + 1e-3)
@@ -75,7 +79,6 @@ def pretrain(
             return tower_loss(queries, batch)
 
     run.fit("pretraining", {projector: 2e-3, tower: 2e-3}, batches, loss, epochs=epochs)
-    return projector
 
 
 def _coherence_loss(contexts: torch.Tensor, targets: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:
