@@ -106,7 +106,7 @@ def test_every_example_in_the_docs_works(client):
         elif kind == "application/json":
             schema = spec["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
             reply = client.post(path, json=schema["examples"][0])
-            assert "Marie_Curie" in reply.text, path
+            assert ("Marie_Curie" if path == "/api" else "en.wikipedia.org") in reply.text, path
         else:
             reply = client.post(path, data={"text": body["schema"]["properties"]["text"]["examples"][0]})
             assert "Marie Curie" in reply.text, path

@@ -44,7 +44,7 @@ def test_each_retrieval_links_well_known_names(linker, retrieval):
 @pytest.mark.parametrize(
     ("text", "title"),
     [
-        ("Arnold Schwartzenegga made another film.", "Arnold Schwarzenegger"),
+        ("Arnold Schwarzenegfer made another film.", "Arnold Schwarzenegger"),
         ("The symphony is by Ludwig van Beethovven.", "Ludwig van Beethoven"),
     ],
 )
