@@ -143,3 +143,21 @@ def test_over_http_an_expression_has_a_value_and_a_place_nests_in_money(tiny_cli
 def test_expressions_and_given_spans_exclude_each_other(tiny_linker):
     with pytest.raises(InputError, match="expressions"):
         tiny_linker.link("May 2", spans=[(0, 3)], expressions=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("half a percent", [("half a percent", 0.5)]),
+        ("three-quarters of 1 percent", [("three-quarters of 1 percent", 0.75)]),
+        ("between 10 and 20 percent", [("10", 10), ("20 percent", 20)]),
+        ("down from 9 to 7 percent", [("9", 9), ("7 percent", 7)]),
+        ("from 1995 to 7 percent", [("7 percent", 7)]),
+        ("a quarter-million euros", [("a quarter-million euros", Money(250_000, "EUR"))]),
+        ("$10-15 million", [("$10", Money(10e6, "USD")), ("15 million", Money(15e6, "USD"))]),
+        ("2 to 3 billion yen", [("2", Money(2e9, "JPY")), ("3 billion yen", Money(3e9, "JPY"))]),
+        ("$500 to $2 million", [("$500", Money(500, "USD")), ("$2 million", Money(2e6, "USD"))]),
+    ],
+)
+def test_fractions_and_ranges(text, expected):
+    assert [(words, value) for words, kind, value in found(text) if kind != "DATE"] == expected

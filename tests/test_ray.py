@@ -12,24 +12,19 @@ import pytest
 import tiny_world
 from serving import PATIENCE_SECONDS, client_for, wait_until
 
+# Binds every part of Ray to loopback. Ray reads it on import.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 ray = pytest.importorskip("ray", reason="needs the 'ray' extra")
 
 
 @pytest.fixture(scope="module")
 def address():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        # Binds every part of Ray to loopback.
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        cluster = ray.init(
-            "local",
-            num_cpus=2,
-            include_dashboard=False,
-            object_store_memory=200 << 20,
-            _node_ip_address="127.0.0.1",
-        )
-        yield cluster.address_info["gcs_address"]
-        ray.shutdown()
+    cluster = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20)
+    address = cluster.address_info["gcs_address"]
+    assert address.startswith("127.0.0.1:")
+    yield address
+    ray.shutdown()
 
 
 def actors(name):

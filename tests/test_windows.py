@@ -54,7 +54,10 @@ def test_recasing_restores_ordinary_case(change):
     ("text", "expected"),
     [
         ("trains in portugal #GoByRail @Trains", "Trains in Portugal #GoByRail @Trains"),
-        ("trains to new york https://example.org/Portugal/usa", "Trains to New York https://example.org/Portugal/usa"),
+        (
+            "trains to new york https://example.org/Portugal/usa",
+            "Trains to New York https://example.org/Portugal/usa",
+        ),
         ("trains in the USA and portugal", "Trains in the USA and Portugal"),
         ("USA trains run to portugal", "USA trains run to portugal"),
         ("trains run to Lisbon. so do those to portugal", "trains run to Lisbon. so do those to portugal"),

@@ -15,6 +15,8 @@ from deixis.model.expressions.numbers import (
     GAP,
     JOINT,
     NUMBER,
+    POWERS,
+    QUANTITY,
     SCALE,
     START,
     VAGUE_NUMBER,
@@ -43,11 +45,13 @@ MONEY_WORDS = regex.compile(
 CONTEXT_CHARACTERS = 50
 
 PER_CENT = rf"(?:\ ?%|{JOINT}?(?i:percent(?:age{GAP}points?)?|per{GAP}cent|pct)\b)"
-PERCENT = regex.compile(
-    rf"{START}(?<sign>(?<!\S)[-−+]|minus{GAP})?(?<number>{NUMBER})"
-    # The start of a range has a tag of its own.
-    rf"(?:{PER_CENT}|(?<!\d{{4}})(?=(?:\s?[-–]\s?|{GAP}to{GAP}){NUMBER}{PER_CENT}))"
+PERCENT = regex.compile(rf"{START}(?<sign>(?<!\S)[-−+]|minus{GAP})?(?<number>{QUANTITY}){PER_CENT}")
+RANGE_WORD = rf"(?:\s?[-–]\s?|{GAP}(?:to|or){GAP})"
+# Searched backwards from an amount. A year opens no range.
+RANGE_START = regex.compile(
+    rf"(?r)(?:{START}(?<number>{NUMBER})(?<!\d{{4}}){RANGE_WORD}|\b(?i:between){GAP}(?<number>{NUMBER}){GAP}and{GAP})"
 )
+RANGE_END = regex.compile(rf"[-–](?<number>{NUMBER}){END}|{GAP}to{GAP}(?=\p{{Sc}}?(?<later>{NUMBER}){END})")
 
 
 class Currencies:
@@ -81,7 +85,7 @@ class Currencies:
         units = [*by_unit, *USUAL, *HUNDREDTHS, *(name for name in self.names if name.count(" ") > 1)]
         self.pattern = regex.compile(
             rf"{START}(?:(?<sign>\L<signs>|[A-Z]{{1,2}}\$)\s?(?<number>(?=[\d.]){NUMBER})"
-            rf"|(?:(?<number>{NUMBER})|{VAGUE_NUMBER}){JOINT}"
+            rf"|(?:(?<number>{QUANTITY})|{VAGUE_NUMBER}){JOINT}"
             rf"(?<unit>(?:(?:U\.S\.|\p{{Lu}}\p{{L}}{{1,20}}|new){GAP}){{0,2}}?(?i:\L<units>)|\L<codes>)"
             rf"|(?<number>{DIGITS})\ ?(?<sign>€)(?!\ ?\d)){END}",
             signs=list(self.signs),
@@ -97,6 +101,8 @@ def find_amounts(text: str, start: int, end: int) -> Iterator[Expression]:
     for match in PERCENT.finditer(text, start, end):
         if (value := number_value(match["number"])) is not None:
             sign = -1 if match["sign"] and match["sign"] != "+" else 1
+            if opening := _range_start(match):
+                yield Expression(*opening[0], "PERCENT", opening[1])
             yield Expression(*match.span(), "PERCENT", sign * value)
     known = currencies()
     for match in known.pattern.finditer(text, start, end):
@@ -107,12 +113,38 @@ def find_amounts(text: str, start: int, end: int) -> Iterator[Expression]:
         unit = written.lower()
         if unit in DOUBTFUL_UNITS and not _is_about_money(match):
             continue
-        if unit in HUNDREDTHS:
-            money = Money(amount and round(amount / 100, 11), HUNDREDTHS[unit])
-        else:
-            money = Money(amount, known.signs.get(written) or known.names.get(unit) or written)
-        place = PLACES_IN_SIGNS.match(text, match.start())
-        yield Expression(*match.span(), "MONEY", money, place.span() if place else None)
+        currency = HUNDREDTHS.get(unit) or known.signs.get(written) or known.names.get(unit) or written
+        parts = [(match.span(), amount)]
+        if amount is not None and match.start("number") == match.start():
+            parts[:0] = filter(None, [_range_start(match)])
+        elif amount is not None and (closing := RANGE_END.match(text, match.end())):
+            parts = [
+                (
+                    match.span(),
+                    _opening_value(match["number"], closing["number"] or closing["later"]) or amount,
+                )
+            ]
+            parts += [(closing.span("number"), number_value(closing["number"]))] if closing["number"] else []
+        for span, value in parts:
+            money = Money(round(value / 100, 11) if value and unit in HUNDREDTHS else value, currency)
+            place = PLACES_IN_SIGNS.match(text, span[0])
+            yield Expression(*span, "MONEY", money, place.span() if place else None)
+
+
+def _range_start(match: regex.Match[str]) -> tuple[tuple[int, int], float] | None:
+    """As in MUC-6, the "10" of "10 to 15 percent" has a tag of its own."""
+    opening = RANGE_START.match(match.string, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
+    value = opening and _opening_value(opening["number"], match["number"])
+    return (opening.span("number"), value) if opening and value else None
+
+
+def _opening_value(first: str, last: str) -> float | None:
+    """The "10" of "10 to 15 million" is ten million. None if the first is far too large to open a range."""
+    low, high = number_value(first), number_value(last)
+    if low is None or high is None:
+        return None
+    scale: float = 10 ** POWERS.get(last.lower().split()[-1], 0)
+    return next((value for value in (low * scale, low) if value < 10 * high), None)
 
 
 def _is_about_money(match: regex.Match[str]) -> bool:

@@ -26,12 +26,19 @@ SCALE = "|".join(POWERS)
 DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,6}|\d{1,18})(?:\.\d{1,9}|\ \d/\d\d?\b)?|\.\d{1,9}"
 WORD = f"{TEENS}|{TENS}|{UNITS}|zero"
 SPELLED = (
-    rf"(?i:(?:{WORD}|(?:half{JOINT})?a(?={GAP}(?:{SCALE})))\b"
+    rf"(?i:(?:{WORD}|a(?={GAP}(?:{SCALE})))\b"
     rf"(?:{JOINT}(?:(?:and|point){GAP})?(?:{WORD}|{SCALE})\b){{0,12}}(?:{JOINT}and{JOINT}a{JOINT}half)?)"
 )
 NUMBER = rf"(?:(?:{DIGITS})(?:\ ?(?i:{'|'.join(SHORT_POWERS)})\b)?|{SPELLED})(?:{JOINT}(?i:{SCALE})\b){{0,2}}"
+PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "eighth": 8, "tenth": 10}
+# "half a", "three-quarters of 1", "a quarter-million", "1/2"
+FRACTION = (
+    rf"(?i:(?:(?<above>a|{UNITS}){JOINT}(?<below>{'|'.join(PARTS)})s?|(?<below>half)(?={JOINT}(?:of{GAP})?(?:a|one|1)\b)"
+    rf"|(?<above>[1-9])/(?<below>[1-9]\d?))\b(?:(?:{GAP}of)?{JOINT}(?:a|one|1)\b)?(?:{JOINT}(?<scale>{SCALE})\b)?)"
+)
+QUANTITY = f"(?:{FRACTION}|{NUMBER})"
 VAGUE_NUMBER = (
-    rf"(?i:(?:several|a{GAP}few|many)(?:{GAP}(?:{SCALE})){{1,2}}"
+    rf"(?i:(?:several|a{GAP}few|many)(?:{GAP}(?:{SCALE})){{1,2}}|multi-?(?:{SCALE})"
     rf"|(?:(?:ten|{SCALE})s{GAP}of{GAP}){{0,2}}(?:{SCALE})s{GAP}of)"
 )
 # Not in the middle of a word or of a longer number.
@@ -51,8 +58,10 @@ class Expression:
 
 def number_value(text: str) -> float | None:
     """None where the words make no one number, as in "five six"."""
-    words = text.lower().replace("-", " ")
-    words = regex.sub(r"^half\s+a\b", "0.5", regex.sub(r"^a\b", "one", words))
+    if fraction := regex.fullmatch(FRACTION, text.lower()):
+        above, below = number_value(fraction["above"] or "1") or 0, fraction["below"]
+        return round(above * 10.0 ** POWERS.get(fraction["scale"], 0) / (PARTS.get(below) or int(below)), 9)
+    words = regex.sub(r"^a\b", "one", text.lower().replace("-", " "))
     words, halves = regex.subn(r"\s+and\s+a\s+half", "", words)
     if not regex.match(r"[\d.]", words):
         head, scale = regex.fullmatch(
