@@ -73,7 +73,7 @@ class ClassicalTraining:
     def _train_detectors(self, folder: Path) -> None:
         aida = [with_types(sample.document) for sample in self.aida]
         news, wikipedia = self.model_labelled("news"), self.model_labelled("wikipedia")
-        write_events([*aida, *news[::2]], folder / HMM)
+        write_events([*aida, *news, *wikipedia[::2]], folder / HMM)
         learned, counted = count_gazetteer(aida), count_gazetteer([*news, *wikipedia])
         common = {name: kind for name, (kind, uses) in counted.items() if uses >= LEAST_USES or " " in name}
         types = common | {name: kind for name, (kind, _) in learned.items()}
