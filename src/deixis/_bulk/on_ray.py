@@ -30,7 +30,7 @@ class _Source(ray.data.Datasource):  # type: ignore[misc,unused-ignore]
     """One task reads, on the machine that has the files, so that the order is that of a single process."""
 
     def __init__(self, job: Job, done: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call,unused-ignore]
         self._job, self._done, self._folder = job, done, os.getcwd()  # noqa: PTH109
 
     @property
