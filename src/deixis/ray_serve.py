@@ -1,6 +1,5 @@
 """The service in Ray Serve replicas: serve run deixis.ray_serve:build replicas=2"""
 
-from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -30,6 +29,10 @@ def build(args: dict[str, Any]) -> serve.Application:
     except ValidationError as error:
         raise InputError(first_problem(error)) from error
 
+    # Ray takes anything but a plain function for the app itself.
+    def make_app() -> Any:
+        return _replica_app(loading, Settings(api_key=None if api_key is None else str(api_key)))
+
     @serve.deployment(
         num_replicas=replicas,
         # Ray's own default of five would starve the batches.
@@ -37,9 +40,7 @@ def build(args: dict[str, Any]) -> serve.Application:
         max_queued_requests=Limits.queue_requests,
         ray_actor_options={"num_cpus": loading.threads, "num_gpus": gpus},
     )
-    @serve.ingress(
-        partial(_replica_app, loading, Settings(api_key=None if api_key is None else str(api_key)))
-    )
+    @serve.ingress(make_app)
     class Deixis:
         pass
 
