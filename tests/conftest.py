@@ -96,11 +96,15 @@ def deixis(monkeypatch, capfd):
 
     def run(*arguments):
         monkeypatch.setattr("sys.argv", ["deixis", *map(str, arguments)])
+        threads = torch.get_num_threads()
         try:
             main()
         except SystemExit as stop:
             if stop.code:
                 raise
+        finally:
+            # `bench` sets it for its process, and it decides how later training rounds its sums.
+            torch.set_num_threads(threads)
         return capfd.readouterr().out
 
     return run
