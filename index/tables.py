@@ -46,7 +46,9 @@ def texts(values: list[str]) -> pa.Array:
 
 
 def read_table(path: Path) -> pa.Table:
-    return pyarrow.parquet.read_table(path).combine_chunks()
+    # `parquet.read_table` would import Arrow's datasets and pandas, which takes a second.
+    with pyarrow.parquet.ParquetFile(path) as file:
+        return file.read().combine_chunks()
 
 
 def mapped_array(path: Path) -> NDArray[Any]:

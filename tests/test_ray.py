@@ -16,7 +16,7 @@ from serving import PATIENCE_SECONDS, client_for, wait_until
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 ray = pytest.importorskip("ray", reason="needs the 'ray' extra")
-pytestmark = pytest.mark.xfail(run=False, reason="known to fail; run them with --runxfail")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
 
 
 @pytest.fixture(scope="module")
@@ -37,26 +37,13 @@ def test_the_output_is_a_single_processs_even_if_a_worker_is_killed(address, dei
     lots = random.Random(0)
     lines = [json.dumps(tiny_world.document(lots, str(number))) for number in range(2000)]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
-    command = [
-        sys.executable,
-        "-m",
-        "deixis",
-        "link",
-        "in.jsonl",
-        "--out",
-        "out.jsonl",
-        "--ray",
-        address,
-        "--threads",
-        "1",
-    ]
-    journal = tmp_path / "out.jsonl.partial"
-    with subprocess.Popen([*command, *tiny_flags], cwd=tmp_path) as job:
-        wait_until(lambda: job.poll() is not None or (journal.exists() and journal.stat().st_size))
+    expected = deixis("link", tmp_path / "in.jsonl", *tiny_flags)
+    command = [sys.executable, "-m", "deixis", "link", "in.jsonl", "--ray", address, "--threads", "1"]
+    with subprocess.Popen([*command, *tiny_flags], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as job:
+        first = job.stdout.readline()
         actors("_Actor")[0].kill()
-        assert not (tmp_path / "out.jsonl").exists()
-        assert job.wait(2 * PATIENCE_SECONDS) == 0
-    assert (tmp_path / "out.jsonl").read_text() == deixis("link", tmp_path / "in.jsonl", *tiny_flags)
+        assert first + job.stdout.read() == expected
+        assert job.wait(PATIENCE_SECONDS) == 0
 
 
 def test_replicas_serve_the_same_app_and_outlive_a_kill(address, tiny, tiny_client):

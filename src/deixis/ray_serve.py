@@ -31,7 +31,10 @@ def build(args: dict[str, Any]) -> serve.Application:
 
     # Ray takes anything but a plain function for the app itself.
     def make_app() -> Any:
-        return _replica_app(loading, Settings(api_key=None if api_key is None else str(api_key)))
+        from deixis.app.factory import create_app
+
+        settings = Settings(api_key=None if api_key is None else str(api_key))
+        return create_app(loading, settings, waits_for_model=True)
 
     @serve.deployment(
         num_replicas=replicas,
@@ -46,9 +49,3 @@ def build(args: dict[str, Any]) -> serve.Application:
 
     application: serve.Application = Deixis.bind()  # type: ignore[attr-defined,unused-ignore]
     return application
-
-
-def _replica_app(loading: Loading, settings: Settings) -> Any:
-    from deixis.app.factory import create_app
-
-    return create_app(loading, settings, waits_for_model=True)

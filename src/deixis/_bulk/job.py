@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -60,12 +61,15 @@ Runner = Callable[[int], Iterator[Written]]
 
 def to_standard_output(job: Job, run: Runner) -> int:
     """Return how many documents failed."""
-    failed, written = 0, run(0)
-    sys.stdout.buffer.write(header(job.kind))
-    for part, error in _reported(written, 0):
-        sys.stdout.buffer.write(part)
-        sys.stdout.buffer.flush()
-        failed += error is not None
+    failed, output = 0, sys.stdout.buffer
+    # Ray prints its own news, such as a worker's death.
+    with redirect_stdout(sys.stderr):
+        written = run(0)
+        output.write(header(job.kind))
+        for part, error in _reported(written, 0):
+            output.write(part)
+            output.flush()
+            failed += error is not None
     return failed
 
 

@@ -1,9 +1,7 @@
 """The same job on Ray Data, with one model for each actor."""
 
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from itertools import islice
 from typing import Any
 
@@ -69,8 +67,7 @@ class _Actor:
 def run_on_ray(job: Job, address: str, threads: int, wants_gpu: bool, done: int) -> Iterator[Written]:
     """`threads` is each actor's share of the cluster's cores."""
     try:
-        with redirect_stdout(sys.stderr):
-            ray.init(address, log_to_driver=False, include_dashboard=False if address == LOCAL else None)
+        ray.init(address, log_to_driver=False, include_dashboard=False if address == LOCAL else None)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"Cannot reach Ray at {address}: {error}") from error
     context = ray.data.DataContext.get_current()
@@ -90,8 +87,13 @@ def run_on_ray(job: Job, address: str, threads: int, wants_gpu: bool, done: int)
         num_cpus=min(threads, int(resources["CPU"]) // actors),
         num_gpus=1 if gpus else 0,
     )
-    return (
-        (row["part"], row["error"])
-        for block in linked.iter_batches(batch_size=None, batch_format="pyarrow")
-        for row in block.to_pylist()
-    )
+    return _written(linked)
+
+
+def _written(linked: Any) -> Iterator[Written]:
+    try:
+        for block in linked.iter_batches(batch_size=None, batch_format="pyarrow"):
+            yield from ((row["part"], row["error"]) for row in block.to_pylist())
+    finally:
+        # Left to the exit, this would print Ray's last messages among the results.
+        ray.shutdown()
