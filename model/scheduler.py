@@ -16,6 +16,7 @@ from deixis._arrays import Ints
 from deixis.model.heads import Passage
 from deixis.model.mentions import Mentions
 from deixis.model.steps import Lookup, Pause, Read, Step, Steps
+from deixis.model.turns import Turns
 from deixis.model.workbench import Workbench
 
 Item = TypeVar("Item")
@@ -32,7 +33,6 @@ class Job:
     characters: int
     # Stays pending until it has its outcome, so that it can be cancelled at any time.
     future: Future[Any] = field(default_factory=Future)
-    due: int = 0
     # When it was added, until its first turn.
     waiting_since: float | None = None
     # What it waits for. None while lanes have all its work in hand.
@@ -41,6 +41,11 @@ class Job:
     readings: list[Mentions | Exception | None] = field(default_factory=list)
     taken: int = 0
     read: int = 0
+
+    @property
+    def pieces(self) -> int:
+        """A guess, from before it is tokenised."""
+        return 1 + self.characters // CHARACTERS_PER_PIECE
 
 
 class Observer:
@@ -61,22 +66,15 @@ class Scheduler:
         self._bench, self._budget, self.observer = bench, batch_pieces, observer
         self._pool = ThreadPoolExecutor(max(lanes, 1), "deixis-lane", bench.claim_thread)
         self._lock = threading.Lock()
-        self._jobs: list[Job] = []
+        self._turns: Turns[Job] = Turns(patience=batch_pieces)
         self._idle_lanes = lanes
-        self._pieces_done = 0
         self._is_resuming = False
 
     def add(self, request: Sequence[Job]) -> None:
-        """A job is due when it would be done if its request had the encoder to itself.
-
-        So short requests overtake long ones, and a long one's turn still comes.
-        """
+        for job in request:
+            job.waiting_since = time.perf_counter()
         with self._lock:
-            due = self._pieces_done
-            for job in request:
-                job.due = due = due + 1 + job.characters // CHARACTERS_PER_PIECE
-                job.waiting_since = time.perf_counter()
-            self._jobs = sorted([*self._jobs, *request], key=lambda job: job.due)
+            self._turns.add([(job, job.pieces) for job in request])
             self._recruit()
 
     def run_round(self) -> bool:
@@ -88,7 +86,7 @@ class Scheduler:
         return work is not None
 
     def _recruit(self) -> None:
-        if self._idle_lanes and any(map(self._has_work, self._jobs)):
+        if self._idle_lanes and any(map(self._has_work, self._turns.oldest_first)):
             self._idle_lanes -= 1
             self._pool.submit(self._drain)
 
@@ -107,20 +105,25 @@ class Scheduler:
         return job.step is not None and not (self._is_resuming and isinstance(job.step, Pause))
 
     def _take(self) -> Callable[[], None] | None:
-        self._jobs = [job for job in self._jobs if not job.future.done()]
-        first = next(filter(self._has_work, self._jobs), None)
+        self._turns.drop(lambda job: job.future.done())
+        jobs = self._turns.in_order()
+        first = next(filter(self._has_work, jobs), None)
         if first is None:
             return None
+        is_oldest = first is next(filter(self._has_work, self._turns.oldest_first))
         kind = type(first.step)
-        alike = (job for job in self._jobs if type(job.step) is kind)
-        if isinstance(first.step, Read):
-            return partial(self._read, self._take_passages(alike))
-        if isinstance(first.step, Lookup):
-            return partial(self._look_up, self._take_steps(alike))
-        self._is_resuming = True
-        return partial(self._resume, self._take_steps(alike))
+        alike = (job for job in jobs if type(job.step) is kind)
+        if kind is Read:
+            passages, pieces = self._take_passages(alike)
+            work = partial(self._read, passages)
+        else:
+            steps, pieces = self._take_steps(alike)
+            work = partial(self._look_up if kind is Lookup else self._resume, steps)
+            self._is_resuming |= kind is Pause
+        self._turns.charge(min(pieces, self._budget), is_oldest)
+        return work
 
-    def _take_passages(self, jobs: Iterator[Job]) -> list[tuple[Job, int, Passage]]:
+    def _take_passages(self, jobs: Iterator[Job]) -> tuple[list[tuple[Job, int, Passage]], int]:
         taken: list[tuple[Job, int, Passage]] = []
         pieces = 0
         for job in jobs:
@@ -129,32 +132,25 @@ class Scheduler:
             while isinstance(job.step, Read) and pieces <= share_end:
                 passage = job.step.passages[job.taken]
                 if taken and pieces + len(passage.window) > self._budget:
-                    return taken
+                    return taken, pieces
                 taken.append((job, job.taken, passage))
                 pieces += len(passage.window)
-                self._pieces_done += len(passage.window)
                 job.taken += 1
                 if job.taken == len(job.readings):
                     job.step = None
-        return taken
+        return taken, pieces
 
-    def _take_steps(self, jobs: Iterator[Job]) -> list[tuple[Job, Any]]:
+    def _take_steps(self, jobs: Iterator[Job]) -> tuple[list[tuple[Job, Any]], int]:
         taken: list[tuple[Job, Any]] = []
         pieces = 0
         for job in jobs:
-            is_lookup = isinstance(job.step, Lookup)
-            pieces += (
-                job.step.mentions * PIECES_PER_MENTION
-                if isinstance(job.step, Lookup)
-                else job.characters // CHARACTERS_PER_PIECE
-            )
-            if taken and pieces > self._budget:
+            size = 1 + job.step.mentions * PIECES_PER_MENTION if isinstance(job.step, Lookup) else job.pieces
+            if taken and pieces + size > self._budget:
                 break
             taken.append((job, job.step))
+            pieces += size
             job.step = None
-            # Time must pass for documents that are never encoded too, or a long one would starve.
-            self._pieces_done += not is_lookup
-        return taken
+        return taken, pieces
 
     def _read(self, taken: list[tuple[Job, int, Passage]]) -> None:
         taken.sort(key=lambda item: len(item[2].window))

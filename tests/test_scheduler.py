@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 import torch
 from serving import WatchedEncoder
@@ -14,8 +16,8 @@ def encoder(tiny_linker):
     return WatchedEncoder(tiny_linker)
 
 
-def job_for(encoder, text):
-    return make_job(encoder.linker._engine, Document(text), Options())
+def job_for(encoder, text, **options):
+    return make_job(encoder.linker._engine, Document(text), Options(**options))
 
 
 def by_hand(encoder, batch_pieces=512):
@@ -42,22 +44,35 @@ def test_a_sentence_overtakes_a_long_document_and_a_large_batch(encoder):
     scheduler.add(batch)
     scheduler.run_round()
     scheduler.add([sentence := job_for(encoder, SENTENCE)])
-    # Tokenising, encoding and ranking.
-    for _ in range(3):
+    # Tokenising, encoding and ranking, with at most a turn of the oldest before each.
+    for _ in range(6):
         scheduler.run_round()
     assert sentence.future.done()
     assert not long.future.done()
     assert not batch[-1].future.done()
 
 
-def test_a_stream_of_sentences_cannot_starve_a_long_document(encoder):
-    scheduler = by_hand(encoder, batch_pieces=30)
-    scheduler.add([long := job_for(encoder, SENTENCE * 60)])
-    for _ in range(300):
-        for _ in range(4):
-            scheduler.add([job_for(encoder, SENTENCE)])
+def test_a_sentence_waits_few_rounds_however_far_the_long_document_has_come(encoder):
+    scheduler = by_hand(encoder)
+    scheduler.add([long := job_for(encoder, SENTENCE * 3000)])
+    waits = []
+    while not long.future.done():
+        scheduler.add([sentence := job_for(encoder, SENTENCE)])
+        waits.append(next(n for n in count(1) if scheduler.run_round() and sentence.future.done()))
         scheduler.run_round()
-    assert len(long.future.result(timeout=0).mentions) == 60
+    assert len(waits) > 50
+    assert max(waits) <= 6
+
+
+@pytest.mark.parametrize("detector", ["bert", "rules"])
+def test_a_stream_of_sentences_cannot_starve_a_long_document(encoder, detector):
+    scheduler = by_hand(encoder, batch_pieces=30)
+    scheduler.add([long := job_for(encoder, SENTENCE * 600, detector=detector)])
+    for _ in range(400):
+        for _ in range(4):
+            scheduler.add([job_for(encoder, SENTENCE, detector=detector)])
+        scheduler.run_round()
+    assert long.future.result(timeout=0) == encoder.linker.link(SENTENCE * 600, detector=detector)
 
 
 def test_running_out_of_memory_splits_the_batch(encoder, tiny_linker):

@@ -1,0 +1,92 @@
+"""Measures the CPU's search on one core: python benchmarks/search.py CORPUS, or --synthetic SIZE..."""
+
+import argparse
+import json
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from deixis import Linker
+from deixis._arrays import Ints
+from deixis._bench.service import read_documents
+from deixis._files import build_once
+from deixis.index.faiss_search import FastScanSearch
+from deixis.index.search import Search, TorchSearch
+from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, as_bytes
+from deixis.model.candidates import NEIGHBOURS
+from deixis.model.workbench import Workbench
+
+# About a document's mentions.
+QUERIES_AT_ONCE = 25
+SYNTHETIC_QUERIES = 2000
+
+
+@dataclass
+class Recorded:
+    inner: Search
+    queries: list[torch.Tensor] = field(default_factory=list)
+
+    def search(self, queries: torch.Tensor, count: int) -> Ints:
+        self.queries.append(queries)
+        return self.inner.search(queries, count)
+
+
+def timed(search: Search, queries: torch.Tensor) -> tuple[Ints, float]:
+    """The rows found, and a query's milliseconds in a second pass, which has the tables paged in."""
+    for _ in range(2):
+        began = time.perf_counter()
+        found = [search.search(part, NEIGHBOURS) for part in queries.split(QUERIES_AT_ONCE)]
+    return np.concatenate(found), round(1000 * (time.perf_counter() - began) / len(queries), 3)
+
+
+def on_real_queries(corpus: Path) -> dict[str, float]:
+    engine = Linker.load(device="cpu")._engine
+    recorded = Recorded(engine.bench.search)
+    linker = Linker(replace(engine, bench=replace(engine.bench, search=recorded)))
+    linker.link_many(document.text for document in read_documents(corpus))
+    queries = torch.cat(recorded.queries)
+    exact = TorchSearch(engine.store.vectors, "cpu")
+    best = np.concatenate([exact.search(part, 1) for part in queries.split(512)])
+    Workbench.claim_thread()
+    found, milliseconds = timed(recorded.inner, queries)
+    recall = round(100 * float((found == best).any(axis=1).mean()), 1)
+    return {"queries": len(queries), "ms": milliseconds, "best_in_top_10": recall}
+
+
+def on_random_vectors(size: int, work: Path) -> dict[str, float]:
+    def draw(folder: Path) -> None:
+        random = np.random.default_rng(0)
+        rows = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.int8, (size, DIMENSIONS))
+        for low in range(0, size, ROWS_AT_ONCE):
+            part = rows[low : low + ROWS_AT_ONCE]
+            part[:] = as_bytes(random.standard_normal(part.shape, np.float32))
+        FastScanSearch.derive(VectorTable(rows), np.zeros(size, np.int32), folder)
+
+    folder = build_once(work / str(size), draw)
+    Workbench.claim_thread()
+    queries = torch.randn(SYNTHETIC_QUERIES, DIMENSIONS, generator=torch.Generator().manual_seed(0))
+    _, milliseconds = timed(FastScanSearch(folder, VectorTable.open(folder)), queries)
+    megabytes = {
+        name: sum(path.stat().st_size for path in folder.glob(pattern)) // 10**6
+        for name, pattern in (("index_mb", "*.faiss"), ("mapped_vectors_mb", "vectors.npy"))
+    }
+    return {"synthetic_vectors": size, "ms": milliseconds, **megabytes}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, nargs="?", help='JSON Lines, each with a "text"')
+    parser.add_argument("--synthetic", type=int, nargs="+", default=[], metavar="SIZE")
+    parser.add_argument("--work", type=Path, default=Path("search.work"), help="keeps the synthetic indexes")
+    arguments = parser.parse_args()
+    if arguments.corpus:
+        print(json.dumps(on_real_queries(arguments.corpus)), flush=True)
+    for size in arguments.synthetic:
+        print(json.dumps(on_random_vectors(size, arguments.work)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
