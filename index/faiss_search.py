@@ -29,8 +29,8 @@ POPULAR = 60_000
 LISTS_PER_ROOT = 1.7
 VECTORS_PER_CENTRE = 32
 # For each index: the lists that a query probes, and the shortlist that it takes.
-PROBES = {"context": 104, "name": 20}
-SHORTLISTS = {"popular": 24, "context": 72, "name": 24}
+PROBES = {"context": 136, "name": 12}
+SHORTLISTS = {"popular": 48, "context": 72, "name": 24}
 
 
 class FastScanSearch:
@@ -45,6 +45,8 @@ class FastScanSearch:
 
     def __init__(self, cache: Path, vectors: VectorTable) -> None:
         self._indexes = {path.stem: faiss.read_index(str(path)) for path in sorted(cache.glob("*.faiss"))}
+        for name in self._indexes.keys() & PROBES.keys():
+            self._indexes[name].nprobe = PROBES[name]
         self._rotation = np.load(cache / "rotation.npy")
         self._vectors = vectors
 
@@ -72,10 +74,10 @@ class FastScanSearch:
         flat = faiss.IndexPQFastScan(DIMENSIONS, CODE_PARTS, 4, faiss.METRIC_INNER_PRODUCT)
         fill("popular", flat, faiss.IndexIDMap(flat), popular)
         lists = math.ceil(LISTS_PER_ROOT * len(others) ** 0.5)
-        for half, (name, probes) in enumerate(PROBES.items() if lists else ()):
+        for half, name in enumerate(PROBES if lists else ()):
             centres = _centres(rotated(_spread(others, VECTORS_PER_CENTRE * lists)), half, lists)
             index = faiss.IndexIVFPQFastScan(centres, DIMENSIONS, lists, CODE_PARTS, 4, flat.metric_type)
-            index.by_residual, index.nprobe = True, probes
+            index.by_residual = True
             fill(name, index, index, others)
 
     def search(self, queries: torch.Tensor, count: int) -> Ints:

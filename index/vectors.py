@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from deixis._arrays import Floats, Ints, unit
+from deixis._arrays import Floats, Ints
 from deixis.index import tables
 from deixis.index.names import NAME_DIMENSIONS, bare_title, name_vectors
 
@@ -52,8 +52,8 @@ class VectorTable:
     def __getitem__(self, rows: Ints | slice) -> Floats:
         """Unit vectors whose halves weigh the same."""
         codes = self._rows[rows]
-        halves = unit(codes.reshape(*codes.shape[:-1], 2, DIMENSIONS // 2))
-        halves *= np.float32(0.5**0.5)
+        halves = codes.reshape(*codes.shape[:-1], 2, DIMENSIONS // 2).astype(np.float32)
+        halves *= np.maximum(2 * np.einsum("...d,...d->...", halves, halves), 1)[..., None] ** -0.5
         return halves.reshape(codes.shape)
 
     def parts(self) -> list[slice]:
