@@ -63,6 +63,11 @@ def test_the_papers_model_trains_and_is_served(tiny, load_tiny, tmp_path, frozen
     (mention,) = linker.link(tiny_world.SENTENCE, retrieval="dense").mentions
     # A title's vector knows the name without its qualifier. In this world, links show only the topic.
     assert ("Balan" if vectors == "titles" else "(band)") in mention.entity.title
+    if vectors == "links":
+        senses = [f"Balan ({kind})" for kind in tiny_world.KINDS]
+        for kind, deed in tiny_world.KINDS.items():
+            (chosen,) = linker.link(f"Then the {kind} Balan {deed}.", candidates=senses).mentions
+            assert chosen.entity.title == f"Balan ({kind})"
     assert linker.link(tiny_world.SENTENCE, candidates=["Q9"]).mentions[0].entity.page_id == 9
 
 

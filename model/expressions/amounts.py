@@ -45,11 +45,13 @@ MONEY_WORDS = regex.compile(
 CONTEXT_CHARACTERS = 50
 
 PER_CENT = rf"(?:\ ?%|{JOINT}?(?i:percent(?:age{GAP}points?)?|per{GAP}cent|pct)\b)"
-PERCENT = regex.compile(rf"{START}(?<sign>(?<!\S)[-−+]|minus{GAP})?(?<number>{QUANTITY}){PER_CENT}")
+SIGN = rf"(?<sign>(?<!\S)[-−+]|minus{GAP})?"
+PERCENT = regex.compile(rf"{START}{SIGN}(?<number>{QUANTITY}){PER_CENT}")
 RANGE_WORD = rf"(?:\s?[-–]\s?|{GAP}(?:to|or){GAP})"
+SIGNED = rf"(?<signed>{SIGN}(?<number>{NUMBER}))"
 # Searched backwards from an amount. A year opens no range.
 RANGE_START = regex.compile(
-    rf"(?r)(?:{START}(?<number>{NUMBER})(?<!\d{{4}}){RANGE_WORD}|\b(?i:between){GAP}(?<number>{NUMBER}){GAP}and{GAP})"
+    rf"(?r)(?:{START}{SIGNED}(?<!\d{{4}}){RANGE_WORD}|\b(?i:between){GAP}{SIGNED}{GAP}and{GAP})"
 )
 RANGE_END = regex.compile(rf"[-–](?<number>{NUMBER}){END}|{GAP}to{GAP}(?=\p{{Sc}}?(?<later>{NUMBER}){END})")
 
@@ -100,10 +102,9 @@ currencies = cache(Currencies)
 def find_amounts(text: str, start: int, end: int) -> Iterator[Expression]:
     for match in PERCENT.finditer(text, start, end):
         if (value := number_value(match["number"])) is not None:
-            sign = -1 if match["sign"] and match["sign"] != "+" else 1
             if opening := _range_start(match):
                 yield Expression(*opening[0], "PERCENT", opening[1])
-            yield Expression(*match.span(), "PERCENT", sign * value)
+            yield Expression(*match.span(), "PERCENT", _sign(match) * value)
     known = currencies()
     for match in known.pattern.finditer(text, start, end):
         amount = number_value(match["number"]) if match["number"] else None
@@ -114,28 +115,37 @@ def find_amounts(text: str, start: int, end: int) -> Iterator[Expression]:
         if unit in DOUBTFUL_UNITS and not _is_about_money(match):
             continue
         currency = HUNDREDTHS.get(unit) or known.signs.get(written) or known.names.get(unit) or written
-        parts = [(match.span(), amount)]
-        if amount is not None and match.start("number") == match.start():
-            parts[:0] = filter(None, [_range_start(match)])
-        elif amount is not None and (closing := RANGE_END.match(text, match.end())):
-            parts = [
-                (
-                    match.span(),
-                    _opening_value(match["number"], closing["number"] or closing["later"]) or amount,
-                )
-            ]
-            parts += [(closing.span("number"), number_value(closing["number"]))] if closing["number"] else []
-        for span, value in parts:
+        for span, value in _money_range(match, amount):
             money = Money(round(value / 100, 11) if value and unit in HUNDREDTHS else value, currency)
             place = PLACES_IN_SIGNS.match(text, span[0])
             yield Expression(*span, "MONEY", money, place.span() if place else None)
+
+
+def _money_range(match: regex.Match[str], amount: float | None) -> list[tuple[tuple[int, int], float | None]]:
+    """The amount's span and value, with those of the range's other end if that has no currency."""
+    if amount is not None and match.start("number") == match.start():
+        return [*filter(None, [_range_start(match)]), (match.span(), amount)]
+    if amount is None or not (closing := RANGE_END.match(match.string, match.end())):
+        return [(match.span(), amount)]
+    opening = (match.span(), _opening_value(match["number"], closing["number"] or closing["later"]) or amount)
+    return (
+        [opening, (closing.span("number"), number_value(closing["number"]))]
+        if closing["number"]
+        else [opening]
+    )
 
 
 def _range_start(match: regex.Match[str]) -> tuple[tuple[int, int], float] | None:
     """As in MUC-6, the "10" of "10 to 15 percent" has a tag of its own."""
     opening = RANGE_START.match(match.string, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
     value = opening and _opening_value(opening["number"], match["number"])
-    return (opening.span("number"), value) if opening and value else None
+    if not opening or value is None:
+        return None
+    return (opening.span("signed"), _sign(opening) * value)
+
+
+def _sign(match: regex.Match[str]) -> int:
+    return -1 if match["sign"] and match["sign"] != "+" else 1
 
 
 def _opening_value(first: str, last: str) -> float | None:

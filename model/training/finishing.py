@@ -47,7 +47,7 @@ class Finishing:
         if self.taps != shop.settings.taps:
             return shop.encode(items, EncoderPlan(shop.base, self.taps, updates), folder)
         bert = Bert(read_weights(shop.base_folder, updates), shop.config, self.taps, lowest=self.taps[0])
-        return encode_samples(items, UpperLayers(bert, items, shop.device), shop.work / folder)
+        return encode_samples(items, lambda: UpperLayers(bert, items, shop.device), shop.work / folder)
 
     def part(self, part: str) -> list[Encoded]:
         return [item for item in self.encoded if item.sample.part == part]

@@ -140,8 +140,8 @@ class PaperRecipe:
             [Sample("aida", "tune", 0, document) for document in read_corpus(self.corpus)], cutter
         )
         if self.settings.frozen:
-            encoder, _ = EncoderPlan(self._base, taps).load(self.device, self.loader.cache)
-            items = encode_samples(items, encoder, self.work / "states")
+            plan, cache = EncoderPlan(self._base, taps), self.loader.cache
+            items = encode_samples(items, lambda: plan.load(self.device, cache)[0], self.work / "states")
         lessons = []
         for item in items:
             labels = [label for label in item.sample.document.mentions if label.title]

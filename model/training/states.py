@@ -1,6 +1,6 @@
 """Runs the frozen encoder over the training text once, and keeps its states on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -60,20 +60,25 @@ def cut_samples(samples: list[Sample], cutter: WindowCutter) -> list[Encoded]:
     return [Encoded(sample, cutter.cut(sample.document.text), []) for sample in progress]
 
 
-def encode_samples(items: list[Encoded], encoder: Encoder, folder: Path) -> list[Encoded]:
+def encode_samples(items: list[Encoded], load: Callable[[], Encoder], folder: Path) -> list[Encoded]:
     """Windows are known by their pieces, so a later run encodes only those that are new."""
     cut = [item.windows for item in items]
     saved = _saved_states(folder)
     missing = list(
         {key: w.pieces for windows in cut for w in windows if (key := _key(w.pieces)) not in saved}.values()
     )
+    if missing:
+        _encode_windows(missing, load(), folder)
+        saved = _saved_states(folder)
+    return [replace(item, states=[saved[_key(window.pieces)] for window in item.windows]) for item in items]
+
+
+def _encode_windows(windows: list[Ints], encoder: Encoder, folder: Path) -> None:
     # With ONNX Runtime, a pass for each core is faster than one pass on all cores.
     with ThreadPoolExecutor(usable_cores() if _library(encoder) == "onnxruntime" else 1) as pool:
-        for low in tqdm(range(0, len(missing), WINDOWS_PER_SHARD), desc="Encoding", unit="shard"):
-            shard = missing[low : low + WINDOWS_PER_SHARD]
+        for low in tqdm(range(0, len(windows), WINDOWS_PER_SHARD), desc="Encoding", unit="shard"):
+            shard = windows[low : low + WINDOWS_PER_SHARD]
             build_once(folder / f"{_key(shard[0]):016x}.shard", partial(_save_shard, shard, encoder, pool))
-    saved = _saved_states(folder)
-    return [replace(item, states=[saved[_key(window.pieces)] for window in item.windows]) for item in items]
 
 
 def _library(encoder: Encoder) -> str:

@@ -127,7 +127,7 @@ class Workshop:
         plan = EncoderPlan(self.base, self.settings.taps)
         taught = encode_samples(
             [item for item in items if item.sample.needs_teacher],
-            Teacher(plan, self.device, self.cache),
+            partial(Teacher, plan, self.device, self.cache),
             self.work / "taught-states",
         )
         others = self.encode([item for item in items if not item.sample.needs_teacher], plan, "states")
@@ -136,7 +136,7 @@ class Workshop:
 
     def encode(self, items: list[Encoded], plan: EncoderPlan, folder: str) -> list[Encoded]:
         """With the runtime that will serve, so that what is trained on the states knows its rounding."""
-        return encode_samples(items, plan.load(self.device, self.cache)[0], self.work / folder)
+        return encode_samples(items, lambda: plan.load(self.device, self.cache)[0], self.work / folder)
 
     def part(self, part: str) -> list[Encoded]:
         return [item for item in self.texts if item.sample.part == part]
