@@ -58,3 +58,15 @@ def test_a_stray_quote_costs_only_its_own_row(tmp_path):
 def test_what_is_ambiguous_or_missing_is_named(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path / name, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('id, text\n1, "Paris, Texas"\n2, Rome\n', ["Paris, Texas", "Rome"]),
+        ("id,text\n1, Rome\n", [" Rome"]),
+    ],
+)
+def test_a_space_after_the_separator_is_text_unless_the_header_has_it_too(tmp_path, content, texts):
+    (tmp_path / "in.csv").write_text(content)
+    assert [row.cells["text"] for row in read_table_rows(tmp_path / "in.csv", ["text"])] == texts

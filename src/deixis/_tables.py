@@ -118,7 +118,10 @@ def _text_rows(path: Path, required: Sequence[str], columns: set[str]) -> Iterat
     opening = list(islice(lines, LINES_ABOVE_HEADER))
     above, separator, names = _find_header(opening, required, path)
     places = _places(names, columns, f"{path}, line {above + 1}")
-    for number, cells in _records(chain(opening[above + 1 :], lines), separator, above + 2):
+    # Elsewhere a cell's opening space is text, and counts in its offsets.
+    is_spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+    names = [name.lstrip(" ") for name in names] if is_spaced else names
+    for number, cells in _records(chain(opening[above + 1 :], lines), separator, is_spaced, above + 2):
         place = f"{path}, line {number}"
         if isinstance(cells, csv.Error):
             yield Row(
@@ -150,7 +153,7 @@ def _find_header(lines: list[str], required: Sequence[str], path: Path) -> tuple
 
 
 def _records(
-    lines: Iterator[str], separator: str, number: int
+    lines: Iterator[str], separator: str, is_spaced: bool, number: int
 ) -> Iterator[tuple[int, list[str] | csv.Error]]:
     """A stray quote costs only its own line: the lines that it swallowed are read again."""
     again: deque[str] = deque()
@@ -163,7 +166,7 @@ def _records(
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=is_spaced, strict=True):
                 yield number, cells
                 number += len(used)
                 used.clear()
