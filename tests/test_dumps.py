@@ -140,6 +140,17 @@ def test_ids_and_redirects_are_filled_in_from_sql_dumps(deixis, tiny, load_tiny,
     assert linker.entity("Balan City").title == "Balan (town)"
 
 
+def test_a_dump_without_site_information_is_of_the_wikipedia_in_its_language(tmp_path):
+    opening = '<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/" xml:lang="fr">'
+    (tmp_path / "in.xml").write_text(
+        f"{opening}{page(1, 'Lyon', '[[Rhône]] [[Category:Ville]]')}</mediawiki>"
+    )
+    site, shards = xml_dump.parse_dumps([tmp_path / "in.xml"], tmp_path / "shards", 1)
+    assert site.url == "https://fr.wikipedia.org/wiki/"
+    (lyon,) = xml_dump.read_shards(shards, xml_dump.LINKS, "Reading")
+    assert lyon == {"title": "Lyon", "links": [["Rhône", "Rhône"]]}
+
+
 def test_the_default_model_links_with_a_real_dump(deixis, shared_data, tmp_path):
     dump = shared_data / "formats" / "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
     deixis("index", "build", dump, "--out", tmp_path / "kb")

@@ -11,10 +11,11 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
 import mwxml
+from mwxml.element_iterator import ElementIterator
 from tqdm import tqdm
 
 from deixis._errors import InputError
@@ -26,6 +27,9 @@ from deixis.index.wikipedia.wikitext import Site, is_disambiguation, read_articl
 SHARD_CHARACTERS = 4_000_000
 DESCRIPTION_CHARACTERS = 400
 OPENERS: dict[str, Any] = {".bz2": bz2.open, ".gz": gzip.open}
+LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+# These names work in a wiki of any language.
+NAMESPACES = frozenset(["category", "file", "help", "media", "portal", "special", "talk", "template", "user"])
 PAGES, LINKS, ARTICLES = "pages.jsonl.xz", "page-links.jsonl.xz", "articles.jsonl.xz"
 
 
@@ -42,10 +46,10 @@ def parse_dumps(dumps: Sequence[Path], folder: Path, workers: int) -> tuple[Site
     sites: list[Site] = []
     running: deque[Future[Path]] = deque()
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent) as pool:
-        for site, pages in (shard for dump in dumps for shard in _shards(dump)):
+        for dump, (site, pages) in ((dump, shard) for dump in dumps for shard in _shards(dump)):
             sites = sites or [site]
             if site.url != sites[0].url:
-                raise InputError(f"The dumps are of two wikis: {sites[0].url} and {site.url}.")
+                raise InputError(f"The dumps are of two wikis: {sites[0].url} and, in {dump}, {site.url}.")
             shards.append(folder / f"{len(shards):06}")
             if not shards[-1].exists():
                 running.append(pool.submit(build_once, shards[-1], partial(_write_shard, pages, site)))
@@ -73,14 +77,9 @@ def _shards(path: Path) -> Iterator[tuple[Site, list[Page]]]:
             OPENERS.get(path.suffix.lower(), lambda file: file)(raw) as file,
             tqdm(total=path.stat().st_size, desc=path.name[-40:], unit="B", unit_scale=True) as progress,
         ):
-            dump = mwxml.Dump.from_file(file)
-            address = (dump.site_info.base or "").rpartition("/")[0].replace("http://", "https://")
-            site = Site(
-                f"{address}/", frozenset(n.name.lower() for n in dump.site_info.namespaces or () if n.name)
-            )
             pages: list[Page] = []
             size = 0
-            for page in dump.pages:
+            for site, page in _read_pages(file):
                 # A dump with history ends with the current text.
                 latest = deque(page, maxlen=1)
                 if page.namespace == 0 and latest:
@@ -93,11 +92,27 @@ def _shards(path: Path) -> Iterator[tuple[Site, list[Page]]]:
             progress.update(raw.tell() - progress.n)
             if pages:
                 yield site, pages
-    except (OSError, EOFError, ParseError, AssertionError, mwxml.errors.MalformedXML) as error:
+    except (OSError, EOFError, ParseError, mwxml.errors.MalformedXML) as error:
         raise InputError(
             f"Cannot read {path} as a MediaWiki XML dump: {error}. "
             "It may be cut short, or be a multistream dump's index, which is not needed."
         ) from error
+
+
+def _read_pages(file: IO[bytes]) -> Iterator[tuple[Site, mwxml.Page]]:
+    """The format lets a dump leave out <siteinfo>, which `mwxml.Dump` insists on."""
+    root = ElementIterator.from_file(file)
+    if root.tag != "mediawiki":
+        raise ParseError(f"it starts with <{root.tag}>")
+    site, namespaces = Site(f"https://{root.attr(LANGUAGE, 'en')}.wikipedia.org/wiki/", NAMESPACES), None
+    for element in root:
+        if element.tag == "siteinfo":
+            info = mwxml.SiteInfo.from_element(element)
+            namespaces = {namespace.name: namespace for namespace in info.namespaces or ()}
+            address = info.base and f"{info.base.rpartition('/')[0].replace('http://', 'https://')}/"
+            site = Site(address or site.url, NAMESPACES | {name.lower() for name in namespaces if name})
+        elif element.tag == "page":
+            yield site, mwxml.Page.from_element(element, namespaces)
 
 
 def _write_shard(pages: list[Page], site: Site, folder: Path) -> None:
