@@ -21,7 +21,6 @@ from deixis.model.training.paper import PaperRecipe
 from deixis.model.training.settings import PaperSettings
 
 SEEDS = (0, 1, 2)
-TAGGING_WEIGHTS = (0.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=PaperSettings.steps, help="of a fine-tuned run")
     parser.add_argument("--rate", type=float, default=PaperSettings.rate, help="of a fine-tuned run")
+    parser.add_argument("--tagging-weights", type=float, nargs="+", default=[0.1, 0.5], help="to choose from")
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
     ablation = Ablation(arguments.corpora, arguments.work, resolve_device(arguments.device))
@@ -80,7 +80,7 @@ def main() -> None:
         ablation.row(f"frozen-{seed}", PaperSettings(frozen=True, seed=seed))
     tuned = PaperSettings(steps=arguments.steps, rate=arguments.rate)
     best = max(
-        TAGGING_WEIGHTS,
+        arguments.tagging_weights,
         key=lambda weight: ablation.row(f"links-{weight}", replace(tuned, tagging_weight=weight))[
             "no sets, dev micro"
         ],

@@ -1,6 +1,7 @@
 """The detection head: tags each word, and turns the tags into spans with a probability."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 from unicodedata import category
 
 import numpy as np
@@ -36,6 +37,14 @@ class Detector(nn.Module):
         return scores
 
 
+class Name(NamedTuple):
+    """A run of a window's words."""
+
+    first: int
+    last: int
+    probability: float
+
+
 @dataclass(frozen=True)
 class TaggedWords:
     starts: Ints
@@ -52,8 +61,8 @@ class TaggedWords:
         probabilities[must_begin, INSIDE] = 0
         return cls(starts, ends, probabilities)
 
-    def names(self, text: str) -> list[tuple[int, int, float]]:
-        """The likeliest spans that do not overlap, in text order, as (start, end, probability)."""
+    def names(self, text: str) -> list[Name]:
+        """The likeliest spans that do not overlap, in text order."""
         probabilities = self._span_probabilities()
         firsts, extras = np.nonzero(probabilities > LEAST_PROBABILITY)
         is_taken = np.zeros(len(self.starts), bool)
@@ -63,8 +72,16 @@ class TaggedWords:
             start, end = int(self.starts[words.start]), int(self.ends[words.stop - 1])
             if not is_taken[words].any() and _can_be_name(text[start:end]):
                 is_taken[words] = True
-                names.append((start, end, float(probabilities[firsts[i], extras[i]])))
+                names.append(
+                    Name(int(words.start), int(words.stop) - 1, float(probabilities[firsts[i], extras[i]]))
+                )
         return sorted(names)
+
+    def places(self, names: list[Name]) -> Floats:
+        """Rows of (start, end, probability)."""
+        return np.array([(self.starts[n.first], self.ends[n.last], n.probability) for n in names]).reshape(
+            -1, 3
+        )
 
     def types(self, starts: Ints, ends: Ints) -> Floats:
         """For each span, the mean probability of each type. They sum to its chance of being a name."""

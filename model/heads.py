@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from deixis._arrays import Ints
 from deixis.index.names import name_vectors
+from deixis.index.store import Entities
 from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.model.borders import mend_borders
 from deixis.model.detection import BEGINS, INSIDE, TAGS, Detector, TaggedWords
 from deixis.model.devices import upload
 from deixis.model.mentions import NO_SPANS, Mentions, beside_given, span_names, with_hints
@@ -28,6 +30,8 @@ class Passage:
     window: Window
     spans: Ints = field(default_factory=lambda: NO_SPANS)
     hints: Ints = field(default_factory=lambda: NO_SPANS)
+    # Those whose titles may widen a name.
+    entities: Entities | None = None
 
 
 class Heads(nn.Module):
@@ -55,7 +59,7 @@ class Heads(nn.Module):
     def _mentions(self, passage: Passage, states: Tensor, words: TaggedWords) -> Mentions:
         """The window's share of the caller's spans, and the names that it finds beside them."""
         text, window = passage.text, passage.window
-        found = np.array(words.names(text)).reshape(-1, 3)
+        found = words.places(mend_borders(text, words, words.names(text), passage.entities))
         found = with_hints(found, passage.hints[window.owns(passage.hints[:, 0])])
         own = np.flatnonzero(window.owns(passage.spans[:, 0]))
         starts, ends, given, certainty = beside_given(

@@ -88,7 +88,8 @@ class Loader:
         untrained = PaperHeads(width, half) if half else DefaultHeads(width, len(preset.taps))
         heads = load_weights(untrained, bundle.path(preset_file(self.preset, "heads")), device)
         chooser: Chooser = by_cosine if half else self._ranker(self.preset, device)
-        reader = BertReader(WindowCutter(folder / "vocab.txt", self._recaser))
+        titles = None if half or self._is_own_only else self._base_store.entities
+        reader = BertReader(WindowCutter(folder / "vocab.txt", self._recaser), titles)
         pipeline = Pipeline(reader, Ranking(chooser, preset.certainty_power), preset.threshold)
         return Workbench(encoder, heads, self._search(device)), pipeline
 

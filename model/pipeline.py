@@ -9,7 +9,7 @@ import numpy as np
 from deixis._arrays import Floats, Ints
 from deixis._results import Retrieval
 from deixis.index.entities import NO_ENTITY
-from deixis.index.store import Store
+from deixis.index.store import Entities, Store
 from deixis.model.antecedents import NONE, find_antecedents
 from deixis.model.candidates import NEIGHBOURS, Block, find_candidates
 from deixis.model.choosers import Chooser
@@ -36,9 +36,11 @@ class Reader(Protocol):
 @dataclass(frozen=True)
 class BertReader:
     cutter: WindowCutter
+    entities: Entities | None = None
 
     def read(self, text: str, spans: Ints, hints: Ints) -> Steps[Mentions]:
-        return Mentions.join((yield Read([Passage(text, w, spans, hints) for w in self.cutter.cut(text)])))
+        passages = [Passage(text, window, spans, hints, self.entities) for window in self.cutter.cut(text)]
+        return Mentions.join((yield Read(passages)))
 
 
 @dataclass(frozen=True)

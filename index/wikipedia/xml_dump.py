@@ -46,7 +46,7 @@ def parse_dumps(dumps: Sequence[Path], folder: Path, workers: int) -> tuple[Site
     sites: list[Site] = []
     running: deque[Future[Path]] = deque()
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent) as pool:
-        for dump, (site, pages) in ((dump, shard) for dump in dumps for shard in _shards(dump)):
+        for dump, (site, pages) in ((path, shard) for path in dumps for shard in _shards(path)):
             sites = sites or [site]
             if site.url != sites[0].url:
                 raise InputError(f"The dumps are of two wikis: {sites[0].url} and, in {dump}, {site.url}.")

@@ -60,10 +60,10 @@ class ClassicalTraining:
         scores = tagged_by(self.ground.frozen_detector, item).tag_scores or []
         for window, rows in zip(item.windows, scores, strict=True):
             words = TaggedWords.of(window, torch.tensor(rows).softmax(1).numpy())
-            names = [name[:2] for name in words.names(text) if window.core_start <= name[0] < window.core_end]
-            spans = torch.tensor(names).reshape(-1, 2).numpy()
+            found = words.places(words.names(text))[:, :2].astype(int)
+            spans = found[window.owns(found[:, 0])]
             kinds = words.types(*spans.T).argmax(axis=1)
-            tags += (Tag(*name, TYPES[kind]) for name, kind in zip(names, kinds, strict=True))
+            tags += (Tag(*name, TYPES[kind]) for name, kind in zip(spans.tolist(), kinds, strict=True))
         return TaggedDocument(text, tags)
 
     @cached_property

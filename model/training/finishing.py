@@ -84,7 +84,7 @@ class Finishing:
                 [item.sample for item in self.part("tune")], number, self.ground.store, shop.run.seed
             )
             read = [
-                (item.sample, read_encoded(item, heads))
+                (item.sample, read_encoded(item, heads, shop.entities))
                 for item in self.part("tune")
                 if item.sample.fold == number
             ]
@@ -107,5 +107,8 @@ class Finishing:
         (folder / preset_file(self.name, "encoder")).write_bytes((self.start / UPDATES).read_bytes())
         save_weights(heads, folder / preset_file(self.name, "heads"))
         save_weights(ranker, folder / preset_file(self.name, "ranker"))
-        held_out = [(item.sample, read_encoded(item, heads, given_spans=False)) for item in self.part("dev")]
+        held_out = [
+            (item.sample, read_encoded(item, heads, self.ground.shop.entities, given_spans=False))
+            for item in self.part("dev")
+        ]
         return calibrate(held_out, ByRanker(ranker), self.ground.store, self.ground.search, self.taps)

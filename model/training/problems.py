@@ -14,7 +14,7 @@ from deixis._results import Retrieval
 from deixis.index.aliases import COUNTS, AliasTable, Entries
 from deixis.index.entities import NO_ENTITY
 from deixis.index.search import Search
-from deixis.index.store import Store
+from deixis.index.store import Entities, Store
 from deixis.model.candidates import NEIGHBOURS, Block, find_candidates
 from deixis.model.features import describe
 from deixis.model.heads import Heads, Passage
@@ -96,10 +96,10 @@ def find_neighbours(documents: Sequence[Mentions], search: Search | None) -> Ite
             yield from np.split(found, np.cumsum(list(map(len, batch)))[:-1])
 
 
-def read_encoded(item: Encoded, heads: Heads, given_spans: bool = True) -> Mentions:
+def read_encoded(item: Encoded, heads: Heads, entities: Entities, given_spans: bool = True) -> Mentions:
     document, device = item.sample.document, next(heads.parameters()).device
     spans = label_spans(document.mentions if given_spans else [])
-    passages = [Passage(document.text, window, spans) for window in item.windows]
+    passages = [Passage(document.text, window, spans, entities=entities) for window in item.windows]
     return Mentions.join(heads.read(passages, [torch.tensor(rows).to(device) for rows in item.states]))
 
 

@@ -1,0 +1,109 @@
+"""Mends the tagger's borders with the entities' titles: "Hurricane" and "Katrina" are one name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from deixis.index.entities import NO_ENTITY
+from deixis.index.store import Entities
+from deixis.index.wording import FUNCTION_WORDS
+from deixis.model.detection import Name, TaggedWords
+
+WORDS_BEFORE, WORDS_AFTER = 2, 7
+LONGEST_PARTICLE = 4
+# A title is good evidence, so the tagger's doubt about its parts counts for less.
+DOUBT_POWER = 0.5
+OUTSIDE = -1
+NEVER_AT_AN_END = FUNCTION_WORDS - {"de"}
+
+
+def mend_borders(text: str, words: TaggedWords, names: list[Name], entities: Entities | None) -> list[Name]:
+    tagging = _Tagging(text, words.starts.tolist(), words.ends.tolist(), names)
+    widened = tagging.with_titles(entities) if entities else names
+    return [trimmed for name in widened if (trimmed := tagging.trimmed(name))]
+
+
+@dataclass
+class _Tagging:
+    text: str
+    starts: list[int]
+    ends: list[int]
+    names: list[Name]
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [self.text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
+
+    @cached_property
+    def _owners(self) -> list[int]:
+        """Each word's name, with one more OUTSIDE at the end."""
+        owners = [OUTSIDE] * (len(self.starts) + 1)
+        for number, name in enumerate(self.names):
+            owners[name.first : name.last + 1] = [number] * (name.last + 1 - name.first)
+        return owners
+
+    def with_titles(self, entities: Entities) -> list[Name]:
+        """Where titles overlap, the longest wins."""
+        ranges = sorted({found for name in self.names for found in self._around(name)})
+        spelled = [self.text[self.starts[first] : self.ends[last]] for first, last in ranges]
+        rows = entities.resolve(spelled)
+        known = [
+            ranges[i]
+            for i in np.flatnonzero(rows != NO_ENTITY)
+            if self._joins_names(*ranges[i]) or entities.entity(int(rows[i])).title == spelled[i]
+        ]
+        wide: list[Name] = []
+        for first, last in sorted(known, key=lambda found: found[0] - found[1]):
+            if all(last < name.first or name.last < first for name in wide):
+                surest = max(self.names[owner].probability for owner in self._names_in(first, last))
+                wide.append(Name(first, last, surest**DOUBT_POWER))
+        kept = [name for name in self.names if not any(w.first <= name.first <= w.last for w in wide)]
+        return sorted(kept + wide)
+
+    def trimmed(self, name: Name) -> Name | None:
+        """Without an "of" or a "the" that was left hanging at either end."""
+        inner = [i for i in range(name.first, name.last + 1) if self._words[i] not in NEVER_AT_AN_END]
+        return Name(inner[0], inner[-1], name.probability) if inner else None
+
+    def _around(self, name: Name) -> Iterator[tuple[int, int]]:
+        """Longer runs of words that could be a title and that cut no name in two."""
+        words, owners = self._words, self._owners
+        before = self._reach(range(name.first - 1, max(-1, name.first - 1 - WORDS_BEFORE), -1))
+        after = self._reach(range(name.last + 1, min(len(words), name.last + 1 + WORDS_AFTER)))
+        # Too many names that take an article by grammar are also a title with it.
+        firsts = [
+            i
+            for i in before
+            if (owners[i] == OUTSIDE and words[i][0].isupper() and words[i] != "The")
+            or OUTSIDE != owners[i] != owners[i - 1]
+        ]
+        lasts = [
+            i
+            for i in after
+            if (owners[i] == OUTSIDE and (words[i] == "." or words[i][0].isupper() or words[i][0].isdigit()))
+            or OUTSIDE != owners[i] != owners[i + 1]
+        ]
+        runs = ((first, last) for first in (name.first, *firsts) for last in (name.last, *lasts))
+        next(runs)
+        return runs
+
+    def _reach(self, places: range) -> Iterator[int]:
+        """Up to ordinary prose or a comma. Most corpora take "Athens, Ontario" for two names."""
+        for i in places:
+            word = self._words[i]
+            is_prose = word == "," or (word.islower() and len(word) > LONGEST_PARTICLE)
+            low, high = sorted((i, i - places.step))
+            gap = self.text[self.ends[low] : self.starts[high]]
+            if gap not in ("", " ") or (is_prose and self._owners[i] == OUTSIDE):
+                return
+            yield i
+
+    def _names_in(self, first: int, last: int) -> set[int]:
+        return set(self._owners[first : last + 1]) - {OUTSIDE}
+
+    def _joins_names(self, first: int, last: int) -> bool:
+        """Only then does a redirect count too: most others add an office or a full stop to a name."""
+        owners = self._owners[first : last + 1]
+        return OUTSIDE in owners and OUTSIDE not in (owners[0], owners[-1])

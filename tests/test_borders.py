@@ -1,0 +1,71 @@
+import re
+
+import numpy as np
+import pytest
+
+from deixis import CustomEntity
+from deixis.index.own import OwnEntities
+from deixis.model.borders import mend_borders
+from deixis.model.detection import Name, TaggedWords
+
+TITLES = [
+    "Storm Ida",
+    "Zeno of Elea",
+    "Zeno of Elea Prize",
+    "ZX-81",
+    "Mount Erin",
+    "The Mersey",
+    "Avon, Ohio",
+]
+REDIRECTS = ["Saxe-Coburg", "Irish President", "Ireland."]
+ENTITIES = OwnEntities(
+    [CustomEntity(id=title, name=title) for title in TITLES]
+    + [CustomEntity(id=redirect, name="Another title") for redirect in REDIRECTS]
+)
+
+
+def mended(marked):
+    """Brackets mark the tagger's names, both in the text given and in the one returned."""
+    text = re.sub(r"[][]", "", marked)
+    starts, ends = np.array([word.span() for word in re.finditer(r"\w+|\S", text)]).T
+    names = [
+        Name(int(np.searchsorted(starts, m.start() - 2 * i)), ends.tolist().index(m.end() - 2 * i - 2), 0.5)
+        for i, m in enumerate(re.finditer(r"\[.*?\]", marked))
+    ]
+    for name in reversed(mend_borders(text, TaggedWords(starts, ends, None), names, ENTITIES)):
+        start, end = starts[name.first], ends[name.last]
+        text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
+    return text
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        ("[Storm] [Ida] hit [Avon]", "[Storm Ida] hit [Avon]"),
+        ("[Zeno] of [Elea] wrote", "[Zeno of Elea] wrote"),
+        ("the [Zeno] of [Elea] Prize", "the [Zeno of Elea Prize]"),
+        ("a [ZX]-81.", "a [ZX-81]."),
+        ("Mount [Erin]", "[Mount Erin]"),
+        ("[Saxe]-[Coburg]", "[Saxe-Coburg]"),
+        ("[Treasure of] gold, [the] [de Witt]", "[Treasure] of gold, the [de Witt]"),
+    ],
+)
+def test_a_title_mends_the_borders(found, expected):
+    assert mended(found) == expected
+
+
+@pytest.mark.parametrize(
+    "found",
+    [
+        "The [Mersey]",
+        "[Avon], [Ohio]",
+        "[Irish] President",
+        "in [Ireland].",
+        "[Storm]\n[Ida]",
+        "[Storm] [Ida Lupino]",
+        "[Big Storm] [Ida]",
+        "Storm Ida",
+    ],
+)
+def test_other_borders_stay(found):
+    assert mended(found) == found
