@@ -35,6 +35,8 @@ class Preset(BaseModel):
     taps: tuple[int, ...]
     threshold: float
     certainty_power: float
+    # What the log odds of a score above one half are worth.
+    trust: float = 1
     # For the paper's architecture, the half of the entity vectors that it projects into.
     paper_half: VectorHalf | None = None
     scores: dict[str, float] = {}

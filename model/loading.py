@@ -90,7 +90,7 @@ class Loader:
         chooser: Chooser = by_cosine if half else self._ranker(self.preset, device)
         titles = None if half or self._is_own_only else self._base_store.entities
         reader = BertReader(WindowCutter(folder / "vocab.txt", self._recaser), titles)
-        pipeline = Pipeline(reader, Ranking(chooser, preset.certainty_power), preset.threshold)
+        pipeline = Pipeline(reader, Ranking(chooser, preset.certainty_power, preset.trust), preset.threshold)
         return Workbench(encoder, heads, self._search(device)), pipeline
 
     def _classical(self, detector: DetectorName) -> Pipeline:
@@ -98,9 +98,8 @@ class Loader:
 
         preset = self.bundle.preset(CLASSICAL)
         reader = load_reader(detector, self.bundle, self._recaser, self.gazetteer)
-        return Pipeline(
-            reader, Ranking(self._ranker(CLASSICAL, "cpu"), preset.certainty_power), preset.threshold
-        )
+        ranking = Ranking(self._ranker(CLASSICAL, "cpu"), preset.certainty_power, preset.trust)
+        return Pipeline(reader, ranking, preset.threshold)
 
     def _ranker(self, preset: str, device: str) -> ByRanker:
         return ByRanker(load_weights(Ranker(), self.bundle.path(preset_file(preset, "ranker")), device))

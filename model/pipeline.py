@@ -62,6 +62,7 @@ class Ranking:
     chooser: Chooser
     # How far a doubtful span lowers its entity's score.
     certainty_power: float = 0
+    trust: float = 1
 
     def rank(
         self,
@@ -101,7 +102,7 @@ class Ranking:
             self.chooser(block, pairs, store) * mentions.certainty[pairs.mentions] ** self.certainty_power
         )
         order = np.lexsort((-scores, pairs.mentions))
-        rows, scores = pairs.entities[order], scores[order].clip(0, 1)
+        rows, scores = pairs.entities[order], tempered(scores[order].clip(0, 1), self.trust)
         borders = np.searchsorted(pairs.mentions, np.arange(len(mentions) + 1)).tolist()
         columns = (
             mentions.starts,
@@ -122,6 +123,12 @@ class Pipeline:
     reader: Reader
     ranking: Ranking
     threshold: float
+
+
+def tempered(scores: Floats, trust: float) -> Floats:
+    """The ranker is too sure on new text. Only a best candidate can pass one half, so no order changes."""
+    odds_for, odds_against = scores**trust, (1 - scores) ** trust
+    return np.where(scores > 0.5, odds_for / (odds_for + odds_against), scores)
 
 
 def stretches(names: list[str]) -> Iterator[tuple[Ints, Ints, Ints]]:

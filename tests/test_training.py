@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import tiny_world
 import torch
@@ -7,7 +8,9 @@ from deixis.index.vector_files import import_vectors
 from deixis.model.bundle import Bundle
 from deixis.model.cache import Cache
 from deixis.model.loading import Loader
+from deixis.model.pipeline import tempered
 from deixis.model.training import loop
+from deixis.model.training.calibration import best_trust
 from deixis.model.training.paper import PaperRecipe
 from deixis.model.training.settings import PaperSettings
 
@@ -36,6 +39,18 @@ def test_an_interrupted_run_carries_on_to_the_very_same_bundle(tiny, tmp_path, m
     assert resumed == Bundle.open(tiny / "bundle").manifest
     # Only the epoch that was cut short was run twice.
     assert len(saves) == len(set(saves)) + 1
+
+
+@pytest.mark.parametrize(("right", "trust"), [(99, 1), (91, 0.5)])
+def test_scores_are_trusted_as_far_as_they_prove_right(right, trust):
+    assert best_trust([[(0.99, number < right) for number in range(100)], []]) == trust
+    assert tempered(np.array([0, 0.3, 0.5, 0.99, 1]), trust).round(2).tolist() == [
+        0,
+        0.3,
+        0.5,
+        right / 100,
+        1,
+    ]
 
 
 def test_a_work_folder_is_not_reused_with_other_settings(tiny, tmp_path):

@@ -1,9 +1,10 @@
-"""Chooses the threshold, and the weight of a span's certainty, on the held-out text of every genre."""
+"""Chooses the threshold, and how scores become probabilities, on the held-out text of every genre."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 
+import numpy as np
 from tqdm import tqdm
 
 from deixis._results import Retrieval
@@ -13,13 +14,14 @@ from deixis.model.bundle import Preset
 from deixis.model.candidates import NEIGHBOURS
 from deixis.model.choosers import Chooser
 from deixis.model.mentions import Mentions
-from deixis.model.pipeline import Ranked, Ranking
-from deixis.model.scoring import Annotation, Comparison, compare, micro, overlap
+from deixis.model.pipeline import Ranked, Ranking, tempered
+from deixis.model.scoring import Annotation, compare, micro, overlap
 from deixis.model.steps import Lookup, Step, finish
 from deixis.model.training.data import Sample
 
 THRESHOLDS = [hundredths / 100 for hundredths in range(15, 61, 5)]
 CERTAINTY_POWERS = (0.0, 0.5, 1.0)
+TRUSTS = [hundredths / 100 for hundredths in range(100, 29, -5)]
 
 
 def calibrate(
@@ -40,10 +42,30 @@ def calibrate(
                 for ranked in ranking
                 if len(ranked.rows) and ranked.scores[0] * ranked.certainty**power >= threshold
             ]
-            comparisons[sample.genre].append(judge(sample, linked, store))
+            comparisons[sample.genre].append(compare(*_judged(sample, linked, store)))
         scores = {f"{genre} dev F1": round(100 * micro(part).f1, 1) for genre, part in comparisons.items()}
         trials.append(Preset(taps=taps, threshold=threshold, certainty_power=power, scores=scores))
-    return max(trials, key=lambda trial: sum(trial.scores.values()))
+    best = max(trials, key=lambda trial: sum(trial.scores.values()))
+    outcomes = defaultdict(list)
+    for (sample, _), ranking in zip(held_out, rankings, strict=True):
+        outcomes[sample.genre] += _outcomes(sample, ranking, best.certainty_power, store)
+    return best.model_copy(update={"trust": best_trust(list(outcomes.values()))})
+
+
+def best_trust(genres: Sequence[Sequence[tuple[float, bool]]]) -> float:
+    """By the squared error of (score, whether it was right) pairs, with each genre weighing the same."""
+    tables = [np.array(outcomes) for outcomes in genres if outcomes]
+    return min(
+        TRUSTS, key=lambda trust: sum(np.mean((tempered(t[:, 0], trust) - t[:, 1]) ** 2) for t in tables)
+    )
+
+
+def _outcomes(sample: Sample, ranking: list[Ranked], power: float, store: Store) -> list[tuple[float, bool]]:
+    linked = [ranked for ranked in ranking if len(ranked.rows)]
+    gold, predicted = _judged(sample, linked, store)
+    wrong = compare(gold, predicted).spurious
+    scores = {ranked.start: float(ranked.scores[0] * ranked.certainty**power) for ranked in linked}
+    return [(scores[guess.start], guess not in wrong) for guess in predicted]
 
 
 def rank_alone(
@@ -56,7 +78,8 @@ def rank_alone(
     return finish(Ranking(chooser).rank(sample.document.text, mentions, store, retrieval=retrieval), answer)
 
 
-def judge(sample: Sample, linked: list[Ranked], store: Store) -> Comparison:
+def _judged(sample: Sample, linked: list[Ranked], store: Store) -> tuple[list[Annotation], list[Annotation]]:
+    """The true annotations and the predicted ones."""
     document = sample.document
     gold = [label.annotation() for label in document.mentions]
     predicted = [
@@ -67,4 +90,4 @@ def judge(sample: Sample, linked: list[Ranked], store: Store) -> Comparison:
         # Links mark only some of the names, and mark common nouns too. Judge where links and names meet.
         gold = [truth for truth in gold if document.text[truth.start].isupper()]
         predicted = [guess for guess in predicted if any(overlap(guess, truth) for truth in gold)]
-    return compare(gold, predicted)
+    return gold, predicted
