@@ -9,7 +9,7 @@ import numpy as np
 from deixis.index.entities import NO_ENTITY
 from deixis.index.store import Entities
 from deixis.index.wording import FUNCTION_WORDS
-from deixis.model.detection import Name, TaggedWords
+from deixis.model.detection import TYPES, Name, TaggedWords
 
 WORDS_BEFORE, WORDS_AFTER = 2, 7
 LONGEST_PARTICLE = 4
@@ -18,11 +18,22 @@ DOUBT_POWER = 0.5
 OUTSIDE = -1
 NEVER_AT_AN_END = FUNCTION_WORDS - {"de"}
 
+# The tagger learned from news, which has no letters and seldom puts these before a name.
+BEFORE_A_PERSON = frozenset(
+    ["hi", "hello", "hey", "dear", "thanks", "justice", "judge", "senator", "governor", "mayor", "professor"]
+)
+SIGN_OFFS = frozenset(["best", "regards", "thanks", "cheers", "sincerely", "hi", "hello"])
+
 
 def mend_borders(text: str, words: TaggedWords, names: list[Name], entities: Entities | None) -> list[Name]:
     tagging = _Tagging(text, words.starts.tolist(), words.ends.tolist(), names)
-    widened = tagging.with_titles(entities) if entities else names
-    return [trimmed for name in widened if (trimmed := tagging.trimmed(name))]
+    if entities:
+        starts, ends = words.places(names := tagging.with_titles(entities)).T[:2]
+        is_person = words.types(starts, ends).argmax(axis=1) == TYPES.index("PERSON")
+        names = [
+            tagging.bare(n, entities) if person else n for n, person in zip(names, is_person, strict=True)
+        ]
+    return [trimmed for name in names if not tagging.is_sign_off(name) and (trimmed := tagging.trimmed(name))]
 
 
 @dataclass
@@ -47,7 +58,7 @@ class _Tagging:
     def with_titles(self, entities: Entities) -> list[Name]:
         """Where titles overlap, the longest wins."""
         ranges = sorted({found for name in self.names for found in self._around(name)})
-        spelled = [self.text[self.starts[first] : self.ends[last]] for first, last in ranges]
+        spelled = [self._spelled(*found) for found in ranges]
         rows = entities.resolve(spelled)
         known = [
             ranges[i]
@@ -62,10 +73,25 @@ class _Tagging:
         kept = [name for name in self.names if not any(w.first <= name.first <= w.last for w in wide)]
         return sorted(kept + wide)
 
+    def bare(self, person: Name, entities: Entities) -> Name:
+        """Without a greeting or an office, unless that is part of a title."""
+        first, last, _ = person
+        if first == last or self._words[first].lower() not in BEFORE_A_PERSON:
+            return person
+        is_known = entities.resolve([self._spelled(first, last)])[0] != NO_ENTITY
+        return person if is_known else person._replace(first=first + 1)
+
+    def is_sign_off(self, name: Name) -> bool:
+        is_before_break = self.text.startswith((",\n", ",\r"), self.ends[name.last])
+        return is_before_break and self._spelled(name.first, name.last).lower() in SIGN_OFFS
+
     def trimmed(self, name: Name) -> Name | None:
         """Without an "of" or a "the" that was left hanging at either end."""
         inner = [i for i in range(name.first, name.last + 1) if self._words[i] not in NEVER_AT_AN_END]
         return Name(inner[0], inner[-1], name.probability) if inner else None
+
+    def _spelled(self, first: int, last: int) -> str:
+        return self.text[self.starts[first] : self.ends[last]]
 
     def _around(self, name: Name) -> Iterator[tuple[int, int]]:
         """Longer runs of words that could be a title and that cut no name in two."""

@@ -6,7 +6,7 @@ import pytest
 from deixis import CustomEntity
 from deixis.index.own import OwnEntities
 from deixis.model.borders import mend_borders
-from deixis.model.detection import Name, TaggedWords
+from deixis.model.detection import TAGS, Name, TaggedWords
 
 TITLES = [
     "Storm Ida",
@@ -17,7 +17,7 @@ TITLES = [
     "The Mersey",
     "Avon, Ohio",
 ]
-REDIRECTS = ["Saxe-Coburg", "Irish President", "Ireland."]
+REDIRECTS = ["Saxe-Coburg", "Irish President", "Ireland.", "Judge Fudge"]
 ENTITIES = OwnEntities(
     [CustomEntity(id=title, name=title) for title in TITLES]
     + [CustomEntity(id=redirect, name="Another title") for redirect in REDIRECTS]
@@ -32,7 +32,8 @@ def mended(marked):
         Name(int(np.searchsorted(starts, m.start() - 2 * i)), ends.tolist().index(m.end() - 2 * i - 2), 0.5)
         for i, m in enumerate(re.finditer(r"\[.*?\]", marked))
     ]
-    for name in reversed(mend_borders(text, TaggedWords(starts, ends, None), names, ENTITIES)):
+    all_people = np.eye(TAGS)[[1] * len(starts)]
+    for name in reversed(mend_borders(text, TaggedWords(starts, ends, all_people), names, ENTITIES)):
         start, end = starts[name.first], ends[name.last]
         text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
     return text
@@ -46,6 +47,7 @@ def mended(marked):
         ("the [Zeno] of [Elea] Prize", "the [Zeno of Elea Prize]"),
         ("a [ZX]-81.", "a [ZX-81]."),
         ("Mount [Erin]", "[Mount Erin]"),
+        ("[Hi Ola], see [Mayor Ann Lee].\n[Cheers],\n[Bo]", "Hi [Ola], see Mayor [Ann Lee].\nCheers,\n[Bo]"),
         ("[Saxe]-[Coburg]", "[Saxe-Coburg]"),
         ("[Treasure of] gold, [the] [de Witt]", "[Treasure] of gold, the [de Witt]"),
     ],
@@ -65,6 +67,8 @@ def test_a_title_mends_the_borders(found, expected):
         "[Storm] [Ida Lupino]",
         "[Big Storm] [Ida]",
         "Storm Ida",
+        "[Judge Fudge] met [Judge]",
+        "[Best], who scored",
     ],
 )
 def test_other_borders_stay(found):

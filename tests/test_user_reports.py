@@ -92,8 +92,8 @@ def test_a_country_does_not_follow_a_person(link):
 
 
 def test_a_greeting_is_no_name(link):
-    mentions = link("Hi Sarah, the invoice is on its way.", threshold=0)
-    assert [mention["text"] for mention in mentions] == ["Sarah"]
+    mentions = link("Hi Sarah, the invoice is on its way.\n\nBest,\nOla", threshold=0)
+    assert [mention["text"] for mention in mentions] == ["Sarah", "Ola"]
 
 
 def test_a_span_longer_than_a_window_gets_one_result(link):
