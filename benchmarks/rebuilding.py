@@ -76,7 +76,8 @@ def main() -> None:
             costs = measure(
                 [sys.executable, "-m", "deixis", "index", "build", str(dump), "--out", f"{folder}/out"]
             )
-        print(json.dumps({"articles": articles, "wikitext_mb": size // 10**6, **costs}), flush=True)
+            sizes = {"wikitext_mb": size // 10**6, "dump_mb": round(dump.stat().st_size / 1e6, 1)}
+        print(json.dumps({"articles": articles, **sizes, **costs}), flush=True)
 
 
 if __name__ == "__main__":

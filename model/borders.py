@@ -1,4 +1,4 @@
-"""Mends the tagger's borders with the entities' titles: "Hurricane" and "Katrina" are one name."""
+"""Mends the tagger's borders, chiefly by the entities' titles: "Hurricane" and "Katrina" are one name."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -138,7 +138,7 @@ def _money_range(match: regex.Match[str], amount: float | None) -> list[tuple[tu
 def _range_start(match: regex.Match[str]) -> tuple[tuple[int, int], float] | None:
     """As in MUC-6, the "10" of "10 to 15 percent" has a tag of its own."""
     opening = RANGE_START.match(match.string, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
-    value = opening and _opening_value(opening["number"], match["number"])
+    value = _opening_value(opening["number"], match["number"]) if opening else None
     if not opening or value is None:
         return None
     return (opening.span("signed"), _sign(opening) * value)

@@ -46,7 +46,7 @@ def calibrate(
         scores = {f"{genre} dev F1": round(100 * micro(part).f1, 1) for genre, part in comparisons.items()}
         trials.append(Preset(taps=taps, threshold=threshold, certainty_power=power, scores=scores))
     best = max(trials, key=lambda trial: sum(trial.scores.values()))
-    outcomes = defaultdict(list)
+    outcomes: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for (sample, _), ranking in zip(held_out, rankings, strict=True):
         outcomes[sample.genre] += _outcomes(sample, ranking, best.certainty_power, store)
     return best.model_copy(update={"trust": best_trust(list(outcomes.values()))})

@@ -63,7 +63,9 @@ class ClassicalTraining:
             found = words.places(words.names(text))[:, :2].astype(int)
             spans = found[window.owns(found[:, 0])]
             kinds = words.types(*spans.T).argmax(axis=1)
-            tags += (Tag(*name, TYPES[kind]) for name, kind in zip(spans.tolist(), kinds, strict=True))
+            tags += (
+                Tag(start, end, TYPES[kind]) for (start, end), kind in zip(spans.tolist(), kinds, strict=True)
+            )
         return TaggedDocument(text, tags)
 
     @cached_property
