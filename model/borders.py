@@ -19,9 +19,8 @@ OUTSIDE = -1
 NEVER_AT_AN_END = FUNCTION_WORDS - {"de"}
 
 # The tagger learned from news, which has no letters and seldom puts these before a name.
-BEFORE_A_PERSON = frozenset(
-    ["hi", "hello", "hey", "dear", "thanks", "justice", "judge", "senator", "governor", "mayor", "professor"]
-)
+GREETINGS = frozenset(["hi", "hello", "hey", "dear", "thanks"])
+BEFORE_A_PERSON = GREETINGS | {"justice", "judge", "senator", "governor", "mayor", "professor"}
 SIGN_OFFS = frozenset(["best", "regards", "thanks", "cheers", "sincerely", "hi", "hello"])
 
 
@@ -31,7 +30,8 @@ def mend_borders(text: str, words: TaggedWords, names: list[Name], entities: Ent
         starts, ends = words.places(names := tagging.with_titles(entities)).T[:2]
         is_person = words.types(starts, ends).argmax(axis=1) == TYPES.index("PERSON")
         names = [
-            tagging.bare(n, entities) if person else n for n, person in zip(names, is_person, strict=True)
+            tagging.bare(name, entities) if person or tagging.is_greeting(name) else name
+            for name, person in zip(names, is_person, strict=True)
         ]
     return [trimmed for name in names if not tagging.is_sign_off(name) and (trimmed := tagging.trimmed(name))]
 
@@ -73,13 +73,18 @@ class _Tagging:
         kept = [name for name in self.names if not any(w.first <= name.first <= w.last for w in wide)]
         return sorted(kept + wide)
 
-    def bare(self, person: Name, entities: Entities) -> Name:
+    def bare(self, name: Name, entities: Entities) -> Name:
         """Without a greeting or an office, unless that is part of a title."""
-        first, last, _ = person
+        first, last, _ = name
         if first == last or self._words[first].lower() not in BEFORE_A_PERSON:
-            return person
+            return name
         is_known = entities.resolve([self._spelled(first, last)])[0] != NO_ENTITY
-        return person if is_known else person._replace(first=first + 1)
+        return name if is_known else name._replace(first=first + 1)
+
+    def is_greeting(self, name: Name) -> bool:
+        """Whether it is a clause by itself, which a firm called "Hello Tractor" seldom is."""
+        around = self._words[max(0, name.first - 1) : name.first] + self._words[name.last + 1 : name.last + 2]
+        return self._words[name.first].lower() in GREETINGS and not any(map(str.isalnum, around))
 
     def is_sign_off(self, name: Name) -> bool:
         is_before_break = self.text.startswith((",\n", ",\r"), self.ends[name.last])

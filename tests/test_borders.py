@@ -6,7 +6,7 @@ import pytest
 from deixis import CustomEntity
 from deixis.index.own import OwnEntities
 from deixis.model.borders import mend_borders
-from deixis.model.detection import TAGS, Name, TaggedWords
+from deixis.model.detection import BEGINS, TAGS, TYPES, Name, TaggedWords
 
 TITLES = [
     "Storm Ida",
@@ -24,7 +24,7 @@ ENTITIES = OwnEntities(
 )
 
 
-def mended(marked):
+def mended(marked, kind="PERSON"):
     """Brackets mark the tagger's names, both in the text given and in the one returned."""
     text = re.sub(r"[][]", "", marked)
     starts, ends = np.array([word.span() for word in re.finditer(r"\w+|\S", text)]).T
@@ -32,8 +32,8 @@ def mended(marked):
         Name(int(np.searchsorted(starts, m.start() - 2 * i)), ends.tolist().index(m.end() - 2 * i - 2), 0.5)
         for i, m in enumerate(re.finditer(r"\[.*?\]", marked))
     ]
-    all_people = np.eye(TAGS)[[1] * len(starts)]
-    for name in reversed(mend_borders(text, TaggedWords(starts, ends, all_people), names, ENTITIES)):
+    tags = np.eye(TAGS)[[BEGINS.start + TYPES.index(kind)] * len(starts)]
+    for name in reversed(mend_borders(text, TaggedWords(starts, ends, tags), names, ENTITIES)):
         start, end = starts[name.first], ends[name.last]
         text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
     return text
@@ -73,3 +73,17 @@ def test_a_title_mends_the_borders(found, expected):
 )
 def test_other_borders_stay(found):
     assert mended(found) == found
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        ("[Hello Avon]", "Hello [Avon]"),
+        ("Back at last. [Hi Erin]!", "Back at last. Hi [Erin]!"),
+        ("[Hello Tractor] grew", "[Hello Tractor] grew"),
+        ("She joined [Hello Tractor].", "She joined [Hello Tractor]."),
+        ("[Mayor Foods]", "[Mayor Foods]"),
+    ],
+)
+def test_a_greeting_leaves_other_names_only_where_it_is_a_clause(found, expected):
+    assert mended(found, "ORGANIZATION") == expected
