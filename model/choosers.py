@@ -8,6 +8,7 @@ import torch
 
 from deixis._arrays import Floats
 from deixis.index.store import Store
+from deixis.model.acquaintances import doubt_acquaintances
 from deixis.model.candidates import Block, Pairs
 from deixis.model.features import describe
 from deixis.model.ranker import Ranker
@@ -25,7 +26,8 @@ class ByRanker:
     @torch.inference_mode()
     def __call__(self, block: Block, pairs: Pairs, store: Store) -> Floats:
         _, choice = self.ranker(describe(block, pairs, store).to(self.ranker.affinity.weight.device))
-        return follow_full_names(block, pairs, choice.pairs.exp().cpu().numpy())
+        probabilities = follow_full_names(block, pairs, choice.pairs.exp().cpu().numpy())
+        return doubt_acquaintances(block, pairs, store, probabilities)
 
 
 def by_cosine(block: Block, pairs: Pairs, store: Store) -> Floats:

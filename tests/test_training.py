@@ -22,6 +22,11 @@ def test_training_learns_to_choose_by_context(tiny, tiny_linker):
         assert mention.entity.title == f"Novik ({kind})"
 
 
+def test_the_default_preset_alone_meets_short_names(tiny):
+    presets = Bundle.open(tiny / "bundle").manifest.presets
+    assert [name for name, preset in presets.items() if "short dev F1" in preset.scores] == ["default"]
+
+
 def test_an_interrupted_run_carries_on_to_the_very_same_bundle(tiny, tmp_path, monkeypatch):
     saves = []
 

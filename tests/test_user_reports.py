@@ -38,11 +38,7 @@ def linked(mentions):
         ("She joined the New York Philharmonic.", [(15, 36, "New_York_Philharmonic")]),
         ("I like Finland.", [(7, 14, "Finland")]),
         ("Columbus sailed to Cuba.", [(0, 8, "Christopher_Columbus"), (19, 23, "Cuba")]),
-        pytest.param(
-            "Darwin sailed to Chile.",
-            [(0, 6, "Charles_Darwin"), (17, 22, "Chile")],
-            marks=pytest.mark.xfail(strict=True, reason="the detector takes Darwin for the city"),
-        ),
+        ("Darwin sailed to Chile.", [(0, 6, "Charles_Darwin"), (17, 22, "Chile")]),
         (
             "Conan O'Brien thanked Sinéad O’Connor’s band.",
             [(0, 13, "Conan_O'Brien"), (22, 37, "Sinéad_O'Connor")],
@@ -80,10 +76,51 @@ def test_a_surname_follows_its_full_name_past_a_more_famous_bearer(link, text, t
     assert [mention["entity"]["title"] for mention in link(text)] == [title, title]
 
 
-@pytest.mark.xfail(strict=True, reason="a famous full name outweighs its context")
-def test_a_private_person_is_not_their_famous_namesake(link):
-    (mention,) = link("Our plumber, Neil Armstrong, fixed the sink on Tuesday.")
-    assert mention["score"] < 0.5
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Our plumber, Neil Armstrong, fixed the sink on Tuesday.",
+        "My new neighbour Margaret Thatcher keeps bees.",
+        "Michael Jordan, my dentist, is on holiday.",
+        "Your electrician is Tom Hanks. Hanks will call at noon.",
+    ],
+)
+def test_a_private_person_is_not_their_famous_namesake(link, text):
+    assert {mention["entity"] for mention in link(text)} == {None}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Our president, Barack Obama, spoke on Tuesday.",
+        "My dentist admires Barack Obama.",
+        "I met Barack Obama, my dentist's hero.",
+    ],
+)
+def test_a_famous_person_beside_a_private_one_is_linked(link, text):
+    assert [mention["entity"]["id"] for mention in link(text)] == ["Barack_Obama"]
+
+
+@pytest.mark.parametrize("candidate", ["Neil_Armstrong", {"id": "staff-7", "name": "Neil Armstrong"}])
+def test_a_private_person_is_linked_to_the_callers_candidate(client, candidate):
+    body = {"text": "Our plumber, Neil Armstrong, fixed the sink.", "candidates": [candidate]}
+    (mention,) = client.post("/link/candidates", json=body).json()["mentions"]
+    assert mention["entity"]["title"] == "Neil Armstrong"
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("Cook sailed to Tahiti.", "James Cook"),
+        ("Washington crossed the Delaware.", "George Washington"),
+        ("Hamilton won in Monaco.", "Lewis Hamilton"),
+        ("Tesla moved to New York.", "Nikola Tesla"),
+        ("Tesla recalled its cars.", "Tesla, Inc."),
+        ("Darwin lies north of Alice Springs.", "Darwin, Northern Territory"),
+    ],
+)
+def test_a_lone_word_that_opens_the_text_means_what_its_sentence_says(link, text, title):
+    assert link(text)[0]["entity"]["title"] == title
 
 
 def test_a_country_does_not_follow_a_person(link):

@@ -79,7 +79,8 @@ def write_data(folder):
         ["title\tpage_id\twikidata_id\tinlinks\tstatus", *entities, *not_entities],
     )
     write("wikipedia/redirects.tsv.xz", ["title\talias\tkind", "Balan (town)\tBalan City\tredirect"])
-    write("wikipedia/descriptions.tsv.xz", ["title\ttext", "Balan (town)\tBalan is a town that flooded."])
+    descriptions = ["Balan (town)\tBalan is a town that flooded.", "Piet Dam\tPiet Dam (born 1950) is a man."]
+    write("wikipedia/descriptions.tsv.xz", ["title\ttext", *descriptions])
     lists = ([[mention["title"]] for mention in document(rng, "")["mentions"]] for _ in range(60))
     write("wikipedia/page-links.jsonl.xz", [{"title": None, "links": links} for links in lists])
     sizes = {
@@ -90,7 +91,12 @@ def write_data(folder):
         "corpora/gum.jsonl": 12,
     }
     for name, size in sizes.items():
-        write(name, [document(rng, f"{name}-{number}-x") for number in range(size)])
+        documents = [document(rng, f"{name}-{number}-x") for number in range(size)]
+        for day in documents if "current-events" in name else ():
+            start = len(day["text"]) + 1
+            day["text"] += "\nPiet Dam then flooded the town."
+            day["mentions"].append({"start": start, "end": start + 8, "title": "Piet Dam"})
+        write(name, documents)
     return folder
 
 

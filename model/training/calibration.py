@@ -17,7 +17,7 @@ from deixis.model.mentions import Mentions
 from deixis.model.pipeline import Ranked, Ranking, tempered
 from deixis.model.scoring import Annotation, compare, micro, overlap
 from deixis.model.steps import Lookup, Step, finish
-from deixis.model.training.data import Sample
+from deixis.model.training.data import SHORT, Sample
 
 THRESHOLDS = [hundredths / 100 for hundredths in range(15, 61, 5)]
 CERTAINTY_POWERS = (0.0, 0.5, 1.0)
@@ -86,7 +86,7 @@ def _judged(sample: Sample, linked: list[Ranked], store: Store) -> tuple[list[An
         Annotation(ranked.start, ranked.end, frozenset([store.entities.entity(int(ranked.rows[0])).title]))
         for ranked in linked
     ]
-    if sample.genre in ("news", "wikipedia"):
+    if sample.genre in ("news", "wikipedia", SHORT):
         # Links mark only some of the names, and mark common nouns too. Judge where links and names meet.
         gold = [truth for truth in gold if document.text[truth.start].isupper()]
         predicted = [guess for guess in predicted if any(overlap(guess, truth) for truth in gold)]

@@ -17,6 +17,8 @@ from deixis.model.corpus import LabelledDocument, read_corpus
 # text that is as new to the store as a user's. "dev" only chooses settings.
 Part = Literal["pretrain", "tune", "dev"]
 FOLDS = 4
+# The genre of the sentences that `shortening` rewrites.
+SHORT = "short"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Sample:
     @property
     def needs_teacher(self) -> bool:
         """Whether the detector learns from it although only some of its names are labelled."""
-        return self.part == "tune" and not self.genre.startswith("aida")
+        return self.genre == SHORT or (self.part == "tune" and not self.genre.startswith("aida"))
 
 
 @dataclass(frozen=True)

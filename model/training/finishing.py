@@ -19,7 +19,7 @@ from deixis.model.training.data import FOLDS
 from deixis.model.training.examples import collect_examples, pool_examples
 from deixis.model.training.groundwork import UPDATES, Groundwork
 from deixis.model.training.problems import Exercise, FoldPoser, read_encoded
-from deixis.model.training.ranking import train_ranker
+from deixis.model.training.ranking import teach_short_names, train_ranker
 from deixis.model.training.states import Encoded, UpperLayers, encode_samples
 from deixis.model.training.tagging import train_detector
 from deixis.model.training.tuning import Tuner
@@ -37,11 +37,15 @@ class Finishing:
     taps: tuple[int, ...]
     # The folder with the encoder's updates and the heads that were trained beside them.
     start: Path
+    # The round before, if this one adds the short sentences to it.
+    earlier: "Finishing | None" = None
 
     @cached_property
     def encoded(self) -> list[Encoded]:
         shop = self.ground.shop
         texts = [*shop.part("tune"), *shop.part("dev"), *shop.part("pretrain")[::REPLAY_STEP]]
+        if self.earlier:
+            texts += (item for item in shop.short_texts if item.sample.part != "pretrain")
         items = shop.with_states(texts)
         updates, folder = self.start / UPDATES, f"{self.name}-states"
         if self.taps != shop.settings.taps:
@@ -95,8 +99,12 @@ class Finishing:
         shop = self.ground.shop
 
         def train(folder: Path) -> None:
-            name, epochs = f"{self.name}-ranker", shop.settings.ranker_epochs
-            save_weights(train_ranker(name, self.exercises(), epochs, shop.run), folder / WEIGHTS)
+            name, exercises = f"{self.name}-ranker", self.exercises()
+            if self.earlier:
+                ranker = teach_short_names(name, self.earlier.ranker(), exercises, shop.run)
+            else:
+                ranker = train_ranker(name, exercises, shop.settings.ranker_epochs, shop.run)
+            save_weights(ranker, folder / WEIGHTS)
 
         return load_weights(
             Ranker(), build_once(shop.work / f"{self.name}-ranker", train) / WEIGHTS, shop.device

@@ -1,4 +1,4 @@
-"""The stages that shape the entity vectors and the encoders: frozen pretraining, adapting, distilling."""
+"""The stages that shape the entity vectors and the encoders: pretraining, adapting, refining, distilling."""
 
 import copy
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 import scipy.sparse
 import torch
 
@@ -22,7 +23,7 @@ from deixis.model.base_encoder import read_weights
 from deixis.model.bert import Bert
 from deixis.model.detection import Detector
 from deixis.model.devices import usable_cores
-from deixis.model.encoder import EncoderPlan
+from deixis.model.encoder import Encoder, EncoderPlan
 from deixis.model.heads import DefaultHeads
 from deixis.model.searches import load_search
 from deixis.model.training.adapting import Adapter, list_lessons
@@ -39,6 +40,8 @@ from deixis.model.training.workshop import WEIGHTS, Workshop
 from deixis.model.weights import load_weights, save_weights
 
 PAGE_DIMENSIONS = 256
+# One in so many news items is read again while refining.
+NEWS_STEP = 3
 UPDATES = "encoder.safetensors"
 
 
@@ -63,8 +66,12 @@ class Groundwork:
 
     @cached_property
     def adapted(self) -> Path:
-        """A folder with the default preset's encoder updates and heads, and the entities' vectors."""
+        """A folder with the entities' vectors, and the encoder updates and heads that learned with them."""
         return build_once(self.shop.work / "adapted", self._adapt)
+
+    def refined(self, heads: DefaultHeads) -> Path:
+        """A folder with the default preset's encoder updates, and what has become of these heads."""
+        return build_once(self.shop.work / "refined", partial(self._refine, heads))
 
     @cached_property
     def distilled(self) -> Path:
@@ -147,6 +154,18 @@ class Groundwork:
         popularity = shop.entities.inlinks + 5 * uses
         write_codes(tower.all_contexts(), popularity, folder / CONTEXT_CODES, shop.run.seed)
 
+    def _refine(self, heads: DefaultHeads, folder: Path) -> None:
+        shop, taps = self.shop, self.shop.settings.taps
+        short = [item for item in shop.short_texts if item.sample.part == "pretrain"]
+        news = [item for item in shop.part("pretrain") if item.sample.genre == "news"][::NEWS_STEP]
+        fresh = cut_samples(shop.paragraphs[2], shop.cutter)
+        items = [*shop.fully_labelled, *shop.with_states(short), *news, *fresh]
+        below, _ = EncoderPlan(shop.base, taps[:1]).load(shop.device, shop.cache, threads=usable_cores())
+        bert = self._bert(taps, lowest=taps[0])
+        bert.load_state_dict(safetensors.torch.load_file(self.adapted / UPDATES), strict=False)
+        rates = {bert: 5e-4, heads.projector: 3e-4, heads.detector: 1e-4}
+        self._adapt_to_store("refining", items, bert, below, heads, rates, folder)
+
     def _distil(self, folder: Path) -> None:
         """The lowest layers learn to tag as the deep ones do, and to find the same vectors."""
         shop = self.shop
@@ -157,14 +176,25 @@ class Groundwork:
             *shop.fully_labelled,
             *(tagged_by(self.frozen_detector, i) for i in shop.with_states(linked)),
         ]
-        examples, pages = self._examples(items)
-        loss = StoreLoss(
-            self.vectors, examples.entities, examples.rivals, np.flatnonzero(pages >= 0), shop.run
-        )
         bert = self._bert(shop.settings.fast_taps, lowest=0)
         rates = {bert: 1e-3, heads.projector: 5e-4, heads.detector: 7e-4}
+        self._adapt_to_store("distilling", items, bert, None, heads, rates, folder)
+
+    def _adapt_to_store(
+        self,
+        name: str,
+        items: list[Encoded],
+        bert: Bert,
+        below: Encoder | None,
+        heads: DefaultHeads,
+        rates: dict[torch.nn.Module, float],
+        folder: Path,
+    ) -> None:
+        """The entities' vectors stay as they are."""
+        run, (examples, pages) = self.shop.run, self._examples(items)
+        loss = StoreLoss(self.vectors, examples.entities, examples.rivals, np.flatnonzero(pages >= 0), run)
         lessons = list_lessons(items, examples, pages >= 0)
-        Adapter(bert, None, heads, examples, loss, shop.run).adapt("distilling", lessons, rates)
+        Adapter(bert, below, heads, examples, loss, run).adapt(name, lessons, rates)
         save_weights(bert.updates(), folder / UPDATES)
         save_weights(heads, folder / WEIGHTS)
 

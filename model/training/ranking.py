@@ -1,5 +1,7 @@
 """Trains the ranker."""
 
+import copy
+import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,20 +9,42 @@ import torch
 
 from deixis.model.antecedents import NONE
 from deixis.model.ranker import Choice, Problem, Ranker
+from deixis.model.training.data import SHORT
 from deixis.model.training.loop import Run
 from deixis.model.training.problems import Exercise
 
 MENTIONS_PER_STEP = 160
 FIRST_PASS_WEIGHT = 0.5
+SHORT_REPEATS = 3
+REPLAYED_SHARE = 0.3
 
 
 def train_ranker(name: str, exercises: list[Exercise], epochs: int, run: Run) -> Ranker:
     torch.manual_seed(run.seed)
-    ranker = Ranker()
+    return _fit(name, Ranker(), None, exercises, 3e-3, epochs, run)
+
+
+def teach_short_names(name: str, earlier: Ranker, exercises: list[Exercise], run: Run) -> Ranker:
+    """The heads have by now seen every fold of the other text, so there the earlier ranker is the teacher."""
+    short = [exercise for exercise in exercises if exercise.genre == SHORT]
+    others = [exercise for exercise in exercises if exercise.genre != SHORT]
+    replayed = random.Random(run.seed).sample(others, int(REPLAYED_SHARE * len(others)))
+    return _fit(name, copy.deepcopy(earlier), earlier, short * SHORT_REPEATS + replayed, 1e-3, 1, run)
+
+
+def _fit(
+    name: str,
+    ranker: Ranker,
+    teacher: Ranker | None,
+    exercises: list[Exercise],
+    rate: float,
+    epochs: int,
+    run: Run,
+) -> Ranker:
     sizes = np.array([len(exercise.is_labelled) for exercise in exercises])
 
-    def batches(epoch: int, random: np.random.Generator) -> list[np.ndarray]:
-        order = random.permutation(len(exercises))
+    def batches(epoch: int, lots: np.random.Generator) -> list[np.ndarray]:
+        order = lots.permutation(len(exercises))
         return np.split(order, 1 + np.flatnonzero(np.diff(np.cumsum(sizes[order]) // MENTIONS_PER_STEP)))
 
     def loss(batch: np.ndarray) -> torch.Tensor:
@@ -28,14 +52,26 @@ def train_ranker(name: str, exercises: list[Exercise], epochs: int, run: Run) ->
         problem = join_problems([exercise.problem for exercise in chosen]).to(run.device)
         is_right = torch.cat([exercise.is_right for exercise in chosen]).to(run.device)
         is_labelled = torch.cat([exercise.is_labelled for exercise in chosen]).to(run.device)
-        first, second = (
-            _surprise(choice, problem, is_right)[is_labelled].sum() for choice in ranker(problem)
-        )
-        total: torch.Tensor = (FIRST_PASS_WEIGHT * first + second) / MENTIONS_PER_STEP
-        return total
+        choices = ranker(problem)
+        losses = [_surprise(choice, problem, is_right) for choice in choices]
+        if teacher:
+            is_short = run.tensor(np.repeat([exercise.genre == SHORT for exercise in chosen], sizes[batch]))
+            with torch.no_grad():
+                taught = teacher(problem)
+            losses = [
+                torch.where(is_short, own, _cross_entropy(choice, problem, target))
+                for own, choice, target in zip(losses, choices, taught, strict=True)
+            ]
+        first, second = (part[is_labelled].sum() for part in losses)
+        return (FIRST_PASS_WEIGHT * first + second) / MENTIONS_PER_STEP
 
-    run.fit(name, {ranker: 3e-3}, batches, loss, epochs=epochs, decay=0.1)
+    run.fit(name, {ranker: rate}, batches, loss, epochs=epochs, decay=0.1)
     return ranker
+
+
+def _cross_entropy(choice: Choice, problem: Problem, target: Choice) -> torch.Tensor:
+    of_nil, of_pairs = target.nil.exp() * choice.nil, target.pairs.exp() * choice.pairs
+    return -of_nil.index_add(0, problem.pair_mentions, of_pairs)
 
 
 def _surprise(choice: Choice, problem: Problem, is_right: torch.Tensor) -> torch.Tensor:

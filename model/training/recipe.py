@@ -30,9 +30,9 @@ class Recipe:
 
     def default(self) -> Path:
         def write(folder: Path) -> bundle.Preset:
-            return Finishing(self.ground, "default", self.shop.settings.taps, self.ground.adapted).write(
-                folder
-            )
+            ground, taps = self.ground, self.shop.settings.taps
+            first = Finishing(ground, "first", taps, ground.adapted)
+            return Finishing(ground, "default", taps, ground.refined(first.heads("all")), first).write(folder)
 
         return self._preset("default", write)
 

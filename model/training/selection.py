@@ -40,6 +40,10 @@ def _opening(article: LabelledDocument) -> LabelledDocument:
     return excerpt(article, 0, last_stop + 1 if last_stop > 0 else HELD_OUT_CHARACTERS)
 
 
+def is_prose(text: str) -> bool:
+    return len(LOWER_CASE_WORD.findall(text)) > 0.45 * text.count(" ")
+
+
 def richest_paragraphs(data: TrainingData, characters: int) -> list[Sample]:
     """Best first, so a larger budget only adds to the list."""
     articles = data.linked[: len(data.articles)]
@@ -66,8 +70,7 @@ def richest_paragraphs(data: TrainingData, characters: int) -> list[Sample]:
         for sample in articles
         if sample.part == "pretrain"
         for paragraph in paragraphs(sample.document)
-        if len(paragraph.text) in PARAGRAPH_CHARACTERS
-        and len(LOWER_CASE_WORD.findall(paragraph.text)) > 0.45 * paragraph.text.count(" ")
+        if len(paragraph.text) in PARAGRAPH_CHARACTERS and is_prose(paragraph.text)
     ]
     chosen: dict[str, Sample] = {}
     for sample in sorted(prose, key=lambda sample: -worth(sample.document)):

@@ -17,6 +17,9 @@ class Settings:
     # Further article text, which is read once while the layers between the taps learn.
     adapting_characters: int = 2_500_000
     rank: int = 32
+    # Those layers learn once more, against the finished vectors, from short sentences and yet more text.
+    short_sentences: int = 24_000
+    refining_characters: int = 1_500_000
     tuning_epochs: int = 2
     ranker_epochs: int = 4
     fast_taps: tuple[int, ...] = (3, 4)

@@ -80,7 +80,9 @@ def tag_targets(item: Encoded, window_number: int) -> Floats:
     targets = torch.tensor(item.tag_scores[window_number]).float().softmax(dim=1).numpy()
     for label in sorted(document.mentions, key=lambda label: label.end - label.start):
         words = np.flatnonzero((starts >= label.start) & (ends <= label.end))
-        if len(words) and _is_proper_name(document.text[label.start : label.end], label):
+        if label.type == "PER":
+            _mark(targets, words, np.eye(len(TYPES))[CONLL_TYPES.index("PER")])
+        elif len(words) and _is_proper_name(document.text[label.start : label.end], label):
             types = (targets[words, BEGINS] + targets[words, INSIDE]).sum(axis=0) + np.eye(len(TYPES))[
                 -1
             ] / 10

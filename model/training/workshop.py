@@ -20,6 +20,7 @@ from deixis.model.training.data import Sample, TrainingData
 from deixis.model.training.loop import Run
 from deixis.model.training.selection import richest_paragraphs, select_samples, split_at
 from deixis.model.training.settings import Settings
+from deixis.model.training.shortening import People, most_instructive, short_copies
 from deixis.model.training.states import Encoded, cut_samples, encode_samples
 from deixis.model.training.teacher import Teacher, split_off_tags
 from deixis.model.windows import WindowCutter
@@ -112,10 +113,21 @@ class Workshop:
         return WindowCutter(self.base_folder / "vocab.txt", self.recaser)
 
     @cached_property
-    def paragraphs(self) -> tuple[list[Sample], list[Sample]]:
-        """Those for pretraining with the encoder frozen, and those for adapting it."""
-        frozen = self.settings.wikipedia_characters
-        return split_at(richest_paragraphs(self.data, frozen + self.settings.adapting_characters), frozen)
+    def paragraphs(self) -> tuple[list[Sample], list[Sample], list[Sample]]:
+        """Those for pretraining with the encoder frozen, for adapting it, and for refining it."""
+        frozen, adapting = self.settings.wikipedia_characters, self.settings.adapting_characters
+        richest = richest_paragraphs(self.data, frozen + adapting + self.settings.refining_characters)
+        first, others = split_at(richest, frozen)
+        return first, *split_at(others, adapting)
+
+    @cached_property
+    def short_texts(self) -> list[Encoded]:
+        """Only pretraining picks its people. The ranker must also meet those whom nobody could guess."""
+        data, people = self.data, People.of(self.data.descriptions)
+        held_out = [sample for sample in (*data.articles, *data.news) if sample.part != "pretrain"]
+        supply = list(short_copies([sample for sample in data.linked if sample.part == "pretrain"], people))
+        chosen = most_instructive(supply, self.entities, self.aliases, self.settings.short_sentences)
+        return cut_samples([*chosen, *short_copies(held_out, people)], self.cutter)
 
     @cached_property
     def texts(self) -> list[Encoded]:
