@@ -15,7 +15,7 @@ from deixis._bench.service import read_documents
 from deixis._files import build_once
 from deixis.index.faiss_search import FastScanSearch
 from deixis.index.search import Search, TorchSearch
-from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, as_bytes
+from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, blank_rows, packed
 from deixis.model.candidates import NEIGHBOURS
 from deixis.model.workbench import Workbench
 
@@ -59,10 +59,10 @@ def on_real_queries(corpus: Path) -> dict[str, float]:
 def on_random_vectors(size: int, work: Path) -> dict[str, float]:
     def draw(folder: Path) -> None:
         random = np.random.default_rng(0)
-        rows = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.int8, (size, DIMENSIONS))
+        rows = blank_rows(folder, size)
         for low in range(0, size, ROWS_AT_ONCE):
             part = rows[low : low + ROWS_AT_ONCE]
-            part[:] = as_bytes(random.standard_normal(part.shape, np.float32))
+            part[:] = packed(random.standard_normal((len(part), DIMENSIONS), np.float32))
         FastScanSearch.derive(VectorTable(rows), np.zeros(size, np.int32), folder)
 
     folder = build_once(work / str(size), draw)

@@ -59,7 +59,7 @@ def name_vectors(names: Sequence[str]) -> Floats:
         torch.from_numpy(np.cumsum(counts) - counts),
         mode="sum",
     )
-    return unit(sums.numpy())
+    return unit(sums.float().numpy())
 
 
 @cache
@@ -67,4 +67,5 @@ def _trigram_signs() -> torch.Tensor:
     # From a hash, since a seeded generator's stream may change with the numpy version.
     noise = hashlib.shake_256(b"deixis trigrams").digest(TRIGRAM_BUCKETS * NAME_DIMENSIONS // 8)
     bits = np.unpackbits(np.frombuffer(noise, np.uint8)).reshape(TRIGRAM_BUCKETS, NAME_DIMENSIONS)
-    return torch.from_numpy(bits.astype(np.float32) * 2 - 1)
+    # Half precision holds their sums exactly.
+    return torch.from_numpy(bits.view(np.int8) * 2 - 1).half()

@@ -11,7 +11,7 @@ from deixis.index.aliases import AliasTable, Source, bare_forms, merge_entries, 
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import bare_title, name_key, name_vectors
 from deixis.index.store import Store
-from deixis.index.vectors import VectorTable, as_bytes
+from deixis.index.vectors import VectorTable, packed
 from deixis.index.wording import wordings
 
 # Nobody counted their links. Someone took the trouble to add them, so they count as fairly well known.
@@ -57,7 +57,7 @@ def own_store(entities: Sequence[CustomEntity], contexts: Floats) -> Store:
 
 def own_vectors(entities: Sequence[CustomEntity], contexts: Floats) -> VectorTable:
     names = name_vectors([bare_title(entity.name) for entity in entities])
-    return VectorTable(np.concatenate([as_bytes(contexts), as_bytes(names)], axis=1))
+    return VectorTable(np.concatenate([packed(contexts), packed(names)], axis=1))
 
 
 def _aliases(entities: Sequence[CustomEntity]) -> AliasTable:

@@ -11,7 +11,7 @@ from deixis._files import build_once
 from deixis.model.bundle import fingerprint
 
 # Raise this whenever the code that derives a part changes what it writes.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 SIZES = "sizes.json"
 
 

@@ -68,9 +68,13 @@ class _BertGraph:
         return name
 
     def embeddings(self) -> str:
-        words = self.op("Gather", self.constant(self.weights["words.weight"].astype(np.float16)), "tokens")
+        table = self.weights["words.weight"]
+        scales = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-12) / np.float32(127)
+        codes = self.op("Gather", self.constant(np.rint(table / scales).astype(np.int8)), "tokens")
+        codes = self.op("Cast", codes, to=TensorProto.FLOAT)
+        words = self.op("Mul", codes, self.op("Gather", self.constant(scales), "tokens"))
         positions = self.op("Gather", self.constant(self.weights["positions.weight"]), "positions")
-        return self.add_and_norm(self.op("Cast", words, to=TensorProto.FLOAT), positions, "norm")
+        return self.add_and_norm(words, positions, "norm")
 
     def layer(self, states: str, name: str) -> str:
         attended = self.attention(self.linear(states, f"{name}.attend"))

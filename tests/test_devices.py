@@ -6,7 +6,7 @@ import torch
 from tiny_world import write_encoder
 
 from deixis.index.search import TorchSearch
-from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, VectorTable, as_bytes
+from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, VectorTable, packed
 from deixis.model import bert
 from deixis.model.base_encoder import read_config, read_weights
 from deixis.model.ranker import MENTION_FEATURES, PAIR_FEATURES, Problem, Ranker
@@ -83,7 +83,7 @@ def test_the_int8_graph_matches_torch_and_changes_no_bit_in_a_batch(folder, tmp_
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_torch_search_finds_the_best_rows_across_its_parts(device):
     random = np.random.default_rng(0)
-    vectors = VectorTable(as_bytes(random.standard_normal((70_000, DIMENSIONS), np.float32)))
+    vectors = VectorTable(packed(random.standard_normal((70_000, DIMENSIONS), np.float32)))
     planted = np.array([[0, 69_999], [65_536, 65_535], [12, 40_000]])
     queries = torch.from_numpy(3 * vectors[planted[:, 0]] + 2 * vectors[planted[:, 1]])
     assert (TorchSearch(vectors, device).search(queries.to(device), 2) == planted).all()
@@ -113,3 +113,12 @@ def test_the_rankers_probabilities_add_up_and_match_the_cpus(device):
         choice.nil.exp().cpu().index_add(0, owners, choice.pairs.exp().cpu()), torch.ones(6)
     )
     assert torch.allclose(choice.pairs.cpu(), expected.pairs, atol=1e-3)
+
+
+def test_packing_keeps_a_vectors_direction_and_leaves_zeros_alone():
+    halves = np.random.default_rng(0).standard_normal((500, 2, CONTEXT_DIMENSIONS), np.float32)
+    halves[0, 0] = 0
+    rows = np.concatenate([packed(halves[:, 0]), packed(1000 * halves[:, 1])], axis=1)
+    restored = VectorTable(rows)[:].reshape(halves.shape) * 2**0.5
+    assert not restored[0, 0].any()
+    assert (np.sum(restored * halves, axis=2)[1:] > 0.98 * np.linalg.norm(halves[1:], axis=2)).all()

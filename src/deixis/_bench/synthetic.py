@@ -16,7 +16,7 @@ from deixis.index.aliases import ENTRY, AliasTable
 from deixis.index.own import OwnEntities
 from deixis.index.spotting import Spotter
 from deixis.index.store import Store
-from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable
+from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, blank_rows, packed
 from deixis.index.wording import WORDING
 from deixis.model.bert import Layer
 from deixis.model.cache import Cache
@@ -104,10 +104,10 @@ def _document(words: list[str], numbers: Ints) -> Document:
 
 
 def _random_vectors(count: int, folder: Path, random: np.random.Generator) -> VectorTable:
-    rows = np.lib.format.open_memmap(folder / "vectors.npy", "w+", np.int8, (count, DIMENSIONS))
+    rows = blank_rows(folder, count)
     for low in tqdm(range(0, count, ROWS_AT_ONCE), desc="Drawing vectors", unit="part"):
         part = rows[low : low + ROWS_AT_ONCE]
-        part[:] = random.integers(-127, 128, part.shape, np.int8)
+        part[:] = packed(random.standard_normal((len(part), DIMENSIONS), np.float32))
     return VectorTable.open(folder)
 
 
