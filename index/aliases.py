@@ -18,6 +18,10 @@ from deixis.index.names import bare_title, hash_keys, name_key
 COUNTS = ("links", "lower_case", "news")
 # An entry whose entity is NO_ENTITY counts the times that the name meant something outside the store.
 ENTRY = np.dtype([("entity", np.int32), *((count, np.int32) for count in COUNTS), ("sources", np.uint8)])
+# As mapped. Counts are cut off at six times the largest that the ranker met in training.
+SMALL_ENTRY = np.dtype(
+    [("entity", np.int32), *((count, np.uint16) for count in COUNTS), ("sources", np.uint8)]
+)
 Entries = NDArray[Any]
 
 SHORT_FORMS_PER_NAME = 10
@@ -56,7 +60,9 @@ class AliasTable:
         keys, entries = merge_entries(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         order = np.lexsort((-inlinks[entries["entity"]], -evidence(entries), keys))
         np.save(cache / "alias_keys.npy", keys[order])
-        np.save(cache / "alias_entries.npy", entries[order])
+        for count in COUNTS:
+            entries[count] = np.minimum(entries[count], np.iinfo(np.uint16).max)
+        np.save(cache / "alias_entries.npy", entries[order].astype(SMALL_ENTRY))
 
     def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]:
         """The entries of all the names, each beside the index of its name."""
@@ -74,7 +80,7 @@ class AliasTable:
         hashes = hash_keys(keys)
         ranges = np.searchsorted(self._keys, hashes), np.searchsorted(self._keys, hashes, side="right")
         owners, places = expand_ranges(*ranges)
-        return owners, self._entries[places]
+        return owners, self._entries[places].astype(ENTRY)
 
 
 def trim(name: str) -> str:

@@ -45,6 +45,22 @@ def train(
             show_default=_default(Settings, "adapting_characters"),
         ),
     ] = None,
+    refining_characters: Annotated[
+        int | None,
+        Option(
+            min=0,
+            help="Yet more, for its second round.",
+            show_default=_default(Settings, "refining_characters"),
+        ),
+    ] = None,
+    short_sentences: Annotated[
+        int | None,
+        Option(min=0, help="For the second round too.", show_default=_default(Settings, "short_sentences")),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(min=0, help="For paper: the learning rate.", show_default=_default(PaperSettings, "rate")),
+    ] = None,
     steps: Annotated[
         int | None, Option(min=1, help="For paper.", show_default=_default(PaperSettings, "steps"))
     ] = None,
@@ -91,6 +107,9 @@ def train(
         "seed": seed,
         "wikipedia_characters": wikipedia_characters,
         "adapting_characters": adapting_characters,
+        "refining_characters": refining_characters,
+        "short_sentences": short_sentences,
+        "rate": rate,
         "steps": steps,
         "frozen": frozen or None,
         "entity_vectors": entity_vectors,
