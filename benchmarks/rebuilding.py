@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from html import escape, unescape
 from pathlib import Path
 
 import psutil
@@ -26,7 +27,7 @@ PAGE = (
 
 def write_dump(sample: str, articles: int, path: Path) -> int:
     """Real wikitext, cut into short articles that link to each other. Return its size in bytes."""
-    lots, text = random.Random(0), "\n".join(re.findall(r"<text[^>]*>([^<]*)</text>", sample))
+    lots, text = random.Random(0), unescape("\n".join(re.findall(r"<text[^>]*>([^<]*)</text>", sample)))
     links = list(LINK.finditer(text))
     borders = [link.end() for link in links[::LINKS_PER_ARTICLE]]
     titles = [f"{lots.choice(links)[1].partition('#')[0].strip().title()} {i}" for i in range(articles)]
@@ -38,9 +39,9 @@ def write_dump(sample: str, articles: int, path: Path) -> int:
             body = text[borders[place] : borders[place + 1]]
             body = LINK.sub(lambda link: f"[[{lots.choice(titles)}|{link[2] or link[1]}]]", body)
             size += len(body.encode())
-            dump.write(PAGE.format(title, number + 1, "", body))
+            dump.write(PAGE.format(escape(title), number + 1, "", escape(body)))
         for number in range(int(articles * REDIRECTS_PER_ARTICLE)):
-            target = titles[number % articles].replace('"', "&quot;")
+            target = escape(titles[number % articles])
             dump.write(
                 PAGE.format(
                     f"{target} ({number})", articles + number + 1, f'<redirect title="{target}"/>', ""
