@@ -27,6 +27,11 @@ def test_the_default_preset_alone_meets_short_names(tiny):
     assert [name for name, preset in presets.items() if "short dev F1" in preset.scores] == ["default"]
 
 
+def test_the_second_round_runs_on_budgets_of_nothing(tiny, tmp_path):
+    recipe = tiny_world.recipe(tiny, tmp_path / "work", short_sentences=0, refining_characters=0)
+    assert recipe.train(tmp_path / "bundle").presets["default"].scores["aida dev F1"] > 90
+
+
 def test_an_interrupted_run_carries_on_to_the_very_same_bundle(tiny, tmp_path, monkeypatch):
     saves = []
 
