@@ -29,7 +29,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class PaperSettings:
-    """The defaults are the published ones, but for λ, which is not published."""
+    """The defaults are the published ones, but for λ, which is not published and was chosen on aida-dev."""
 
     name: str = "deixis-paper"
     seed: int = 0
@@ -37,7 +37,7 @@ class PaperSettings:
     revision: str | None = None
     steps: int = 50_000
     rate: float = 2e-5
-    tagging_weight: float = 0.1
+    tagging_weight: float = 0.5
     frozen: bool = False
     # "links", "titles", or the path of a wikipedia2vec or fastText text file.
     entity_vectors: str = "links"
