@@ -51,6 +51,24 @@ def test_an_interrupted_run_carries_on_to_the_very_same_bundle(tiny, tmp_path, m
     assert len(saves) == len(set(saves)) + 1
 
 
+def test_gradients_of_shared_rows_are_added_in_one_order(tmp_path):
+    torch.manual_seed(0)
+    rows, pulls = torch.randint(4, (20_000,)), torch.randn(20_000, 16)
+    gradients = set()
+    for attempt in range(10):
+        table = torch.nn.Embedding(4, 16)
+        loop.Run(0, "cpu", tmp_path).fit(
+            str(attempt),
+            {table: 0.1},
+            lambda *_, table=table: [table.weight],
+            lambda weight: (weight[rows] * pulls).sum(),
+            epochs=1,
+        )
+        gradients.add(table.weight.grad.numpy().tobytes())
+    assert len(gradients) == 1
+    assert not torch.are_deterministic_algorithms_enabled()
+
+
 @pytest.mark.parametrize(("right", "trust"), [(99, 1), (91, 0.5)])
 def test_scores_are_trusted_as_far_as_they_prove_right(right, trust):
     assert best_trust([[(0.99, number < right) for number in range(100)], []]) == trust

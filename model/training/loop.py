@@ -1,6 +1,7 @@
 """The optimisation loop that every stage shares: seeded, with a progress bar and a checkpoint each epoch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -34,6 +35,16 @@ class Run:
             torch.cuda.is_bf16_supported(False) if kind == "cuda" else torch.cpu._is_avx512_bf16_supported()
         )
         return torch.autocast(kind, torch.bfloat16, enabled=is_native)
+
+    @contextmanager
+    def ordered_sums(self) -> Iterator[None]:
+        """Otherwise a CPU's threads race to add up the gradient of a row that is indexed many times."""
+        before = torch.get_deterministic_debug_mode()
+        torch.set_deterministic_debug_mode("error" if self.device == "cpu" else before)
+        try:
+            yield
+        finally:
+            torch.set_deterministic_debug_mode(before)
 
     def fit(
         self,
@@ -74,8 +85,9 @@ class Run:
                         is_steady or min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
                     )
                 optimiser.zero_grad()
-                value = loss(batch)
-                value.backward()
+                with self.ordered_sums():
+                    value = loss(batch)
+                    value.backward()
                 optimiser.step()
                 total += value.item()
                 steps.set_postfix(loss=f"{total / (step + 1):.4f}", refresh=False)
