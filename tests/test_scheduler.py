@@ -9,11 +9,21 @@ from deixis import Document
 from deixis._options import Options
 from deixis._requests import make_job
 from deixis.model.scheduler import Observer, Scheduler
+from deixis.model.workbench import Workbench
 
 
 @pytest.fixture
 def encoder(tiny_linker):
     return WatchedEncoder(tiny_linker)
+
+
+@pytest.fixture(autouse=True)
+def as_a_lane():
+    """A test that runs rounds by hand is the lane. With more threads than one, sums round differently."""
+    threads = torch.get_num_threads()
+    Workbench.claim_thread()
+    yield
+    torch.set_num_threads(threads)
 
 
 def job_for(encoder, text, **options):
