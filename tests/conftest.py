@@ -84,6 +84,14 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(autouse=True)
+def restored_threads():
+    """`bench` and lanes set their number, and it decides how later training rounds its sums."""
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture
 def bundle_copy(tiny, tmp_path):
     return shutil.copytree(tiny / "bundle", tmp_path / "bundle")
@@ -96,15 +104,11 @@ def deixis(monkeypatch, capfd):
 
     def run(*arguments):
         monkeypatch.setattr("sys.argv", ["deixis", *map(str, arguments)])
-        threads = torch.get_num_threads()
         try:
             main()
         except SystemExit as stop:
             if stop.code:
                 raise
-        finally:
-            # `bench` sets it for its process, and it decides how later training rounds its sums.
-            torch.set_num_threads(threads)
         return capfd.readouterr().out
 
     return run

@@ -18,12 +18,9 @@ def encoder(tiny_linker):
 
 
 @pytest.fixture(autouse=True)
-def as_a_lane():
+def as_a_lane(restored_threads):
     """A test that runs rounds by hand is the lane. With more threads than one, sums round differently."""
-    threads = torch.get_num_threads()
     Workbench.claim_thread()
-    yield
-    torch.set_num_threads(threads)
 
 
 def job_for(encoder, text, **options):

@@ -73,7 +73,7 @@ class Estimates:
     """Each method gives an array with a row a word, and then an axis for each class that it depends on."""
 
     def __init__(self, events: Events, class_count: int, word_count: int) -> None:
-        self._class_count, self._word_count, self._pair_count = class_count, word_count, word_count * FEATURES
+        self._class_count, self._pair_count = class_count, word_count * FEATURES
 
         def counts(kept: Bools, keys: Ints, *classes: Ints) -> _Counts:
             return _Counts(keys[kept], tuple(c[kept] for c in classes), events.counts[kept], class_count)
