@@ -28,14 +28,17 @@ from deixis._shared.types import (
     Mention,
     OffsetUnit,
     Retrieval,
+    SalientEntity,
     Span,
 )
 from deixis.app.errors import Error, Refusal
 from deixis.app.settings import Limits
+from deixis.index.entity_types import KNOWN_TYPES, check_types
 
 CLOSED = ConfigDict(extra="forbid")
 # More than any of these objects has.
 MOST_FIELDS = 50
+MOST_TYPES = 100
 
 
 def _few_fields(value: object) -> object:
@@ -88,6 +91,8 @@ CandidateSets = Annotated[
         "an object is an entity of your own, for this request only."
     ),
 ]
+TypeName = Annotated[StrictStr, Field(json_schema_extra={"enum": list(KNOWN_TYPES)})]
+SUMMARY = Field(description="Only with `summary`.")
 SPANS = Field(fail_fast=True, description="Link exactly these: one result each, in this order.")
 
 
@@ -128,8 +133,14 @@ class LinkOptions(Closed):
         None, description="Gives its year to dates that have none."
     )
     explain: StrictBool = Field(False, description="Say in `found_by` what found each mention.")
+    types: Annotated[list[TypeName], Field(fail_fast=True, max_length=MOST_TYPES)] | None = Field(
+        None, description="Return only mentions whose entity has one of these types. It never relinks."
+    )
+    concepts: StrictBool = Field(False, description="Also link common nouns and terms, as type CONCEPT.")
+    summary: StrictBool = Field(False, description="Add `entities`: each one once, most salient first.")
 
     def options(self) -> Options:
+        check_types(self.types or ())
         return Options(**{name: getattr(self, name) for name in LinkOptions.model_fields})
 
 
@@ -193,6 +204,7 @@ class BatchRequest(LinkOptions):
 class LinkReply(BaseModel):
     model: str
     mentions: list[Mention]
+    entities: Annotated[list[SalientEntity] | None, SUMMARY] = None
 
 
 class CandidatesReply(LinkReply):
@@ -202,6 +214,7 @@ class CandidatesReply(LinkReply):
 class LinkedDocument(BaseModel):
     id: str | int
     mentions: list[Mention]
+    entities: Annotated[list[SalientEntity] | None, SUMMARY] = None
 
 
 class FilteredResult(LinkedDocument):
@@ -243,6 +256,7 @@ class Info(BaseModel):
     runtime: str | None = Field(description="Null, like `index`, on a server that loads no encoder.")
     index: IndexInfo | None
     detectors: list[DetectorName] = Field(description="The default comes first.")
+    types: list[str] = Field(description="The entities' types, by which a request may filter.")
     threshold: float
     threads: int
     batch_tokens: int

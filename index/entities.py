@@ -14,7 +14,7 @@ import pyarrow as pa
 from deixis._shared.arrays import Ints
 from deixis._shared.types import Entity
 from deixis.index import tables
-from deixis.index.entity_types import UNTYPED
+from deixis.index.entity_types import LINEAGES, UNTYPED
 from deixis.index.names import hash_keys
 
 NO_ENTITY = -1
@@ -31,6 +31,7 @@ class EntityTable:
         table = pa.ipc.open_file(pa.memory_map(str(cache / "entities.arrow"))).get_batch(0)
         self._url = (table.schema.metadata or {}).get(b"url", b"").decode() or WIKIPEDIA
         self._titles = table["title"]
+        self._descriptions = table["description"] if "description" in table.schema.names else None
         self._page_ids = table["page_id"].to_numpy()
         self._qids = table["qid"].to_numpy()
         self.inlinks: Ints = table["inlinks"].to_numpy()
@@ -73,6 +74,8 @@ class EntityTable:
             url=self._url + quote(identifier, safe=";@$!*(),/~:"),
             page_id=int(self._page_ids[row]) or None,
             wikidata_id=f"Q{self._qids[row]}" if self._qids[row] else None,
+            types=LINEAGES[self.types[row]],
+            description=None if self._descriptions is None else self._descriptions[row].as_py() or None,
         )
 
     def resolve(self, references: Sequence[str | int]) -> Ints:

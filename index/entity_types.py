@@ -1,6 +1,10 @@
 """The kinds of entity, by their schema.org names."""
 
+from collections.abc import Iterable
+
 import numpy as np
+
+from deixis._shared.errors import InputError
 
 # Each type and the next wider one. Bundles store a type by its place here, so only add at the end.
 PARENTS: dict[str, str | None] = {
@@ -53,6 +57,17 @@ def lineage(name: str) -> tuple[str, ...]:
     """The type and those above it, narrowest first."""
     parent = PARENTS[name]
     return (name, *lineage(parent)) if parent else (name,)
+
+
+# What an entity of each type says of itself, and what a caller may filter by.
+LINEAGES = ((), *map(lineage, ENTITY_TYPES[UNTYPED + 1 :]))
+KNOWN_TYPES = tuple(sorted(ENTITY_TYPES[UNTYPED + 1 :]))
+
+
+def check_types(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in KNOWN_TYPES:
+            raise InputError(f"types: there is no {name[:60]!r}. The types are: {', '.join(KNOWN_TYPES)}")
 
 
 _ROOTS = ("Person", "Organization", "Place")

@@ -7,6 +7,7 @@ from datetime import date
 from deixis._shared.errors import InputError
 from deixis._shared.options import Options
 from deixis._shared.types import CustomEntity, DetectorName
+from deixis.index.entity_types import check_types
 from deixis.index.own.corrections import Corrections
 from deixis.index.own.entities import own_store
 from deixis.index.own.joining import join_stores, joined_rows
@@ -28,6 +29,8 @@ class Pipeline:
     ranking: Ranking
     threshold: float
     clean: Callable[[str], CleanText] = CleanText
+    # The same reader, but finding concepts too.
+    concept_reader: Reader | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Engine:
     dump_date: date | None = None
     corrections: Corrections = field(default_factory=Corrections)
     layer: LoadedLayer | None = None
+    has_types: bool = True
 
     @property
     def detector(self) -> DetectorName:
@@ -57,6 +61,11 @@ class Engine:
         detector = options.detector or self.detector
         if detector not in self.pipelines:
             raise InputError(f"detector: as loaded, this model has only {' and '.join(self.pipelines)}")
+        check_types(options.types or ())
+        if options.types and not self.has_types:
+            raise InputError("types: this model's entities have none. A model of format 2 has them")
+        if options.concepts and not (detector == "bert" and self.pipeline(detector).concept_reader):
+            raise InputError("concepts: need the bert detector, and a model of format 2")
         if detector == "bert":
             return replace(options, detector=detector)
         if options.retrieval == "dense":
@@ -66,5 +75,5 @@ class Engine:
     def store_with(self, brought: Sequence[CustomEntity]) -> Store:
         if not (brought and self.describer):
             return self.store
-        own = own_store(brought, self.describer().contexts(brought))
+        own = own_store(brought, *self.describer().describe_own(brought))
         return join_stores(self.store, own, joined_rows(self.store, brought))

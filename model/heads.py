@@ -1,6 +1,7 @@
 """Reads mentions off the encoder's states, through the detection head and the entity head."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +12,8 @@ from deixis._shared.arrays import Ints
 from deixis.index.entity_types import MENTION_TYPES
 from deixis.index.names import name_vectors
 from deixis.model.detection.mentions import Mentions, span_names
-from deixis.model.detection.proposals import propose
-from deixis.model.detection.span_head import NAME, SpanHead
+from deixis.model.detection.proposals import propose, propose_concepts
+from deixis.model.detection.span_head import CONCEPT, NAME, SpanHead
 from deixis.model.linking.entity_head import EntityHead
 from deixis.model.runtime.devices import upload
 from deixis.model.text.passages import Passage
@@ -42,9 +43,19 @@ class Heads(nn.Module):
         offsets = np.cumsum([0, *map(len, windows)])
         words = [window.word_pieces() + offset for window, offset in zip(windows, offsets, strict=False)]
         logits = self.spans(states, *upload(np.concatenate(words, axis=1), device))
-        probabilities = _split(logits[..., NAME].sigmoid().cpu().numpy(), [part.shape[1] for part in words])
-        found = list(map(propose, passages, probabilities))
+        probabilities = _split(logits.sigmoid().cpu().numpy(), [part.shape[1] for part in words])
+        pairs = list(zip(passages, probabilities, strict=True))
+        names = self._project(passages, states, [propose(one, rows[..., NAME]) for one, rows in pairs])
+        if not any(passage.least_concept for passage in passages):
+            return names
+        found = [propose_concepts(one, rows[..., CONCEPT]) for one, rows in pairs]
+        concepts = self._project(passages, states, found)
+        return [replace(own, concepts=others) for own, others in zip(names, concepts, strict=True)]
 
+    def _project(
+        self, passages: Sequence[Passage], states: Tensor, found: list[tuple[np.ndarray, ...]]
+    ) -> list[Mentions]:
+        offsets, device = np.cumsum([0, *(len(passage.window) for passage in passages)]), states.device
         places, names = [], []
         for passage, offset, (starts, ends, *_) in zip(passages, offsets, found, strict=False):
             places.append(mention_places(passage.window, starts, ends) + offset)

@@ -5,6 +5,7 @@ from typing import Any
 
 from deixis._shared.options import Options
 from deixis._shared.types import Document, Entity
+from deixis.index.entity_types import KNOWN_TYPES
 from deixis.model.bundle.user_layers import LoadedLayer
 from deixis.model.engine import Engine
 from deixis.model.pipeline import link_document
@@ -64,6 +65,7 @@ class JobQueue:
             "runtime": encoder.runtime if encoder else None,
             "index": {"kind": search.kind, "device": search.device} if search else None,
             "detectors": list(engine.pipelines),
+            "types": list(KNOWN_TYPES) if engine.has_types else [],
             "threshold": engine.pipeline().threshold,
             "threads": engine.threads,
             "batch_tokens": self._batch_pieces,

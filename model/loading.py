@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Floats, Ints
 from deixis._shared.errors import BundleError
 from deixis._shared.types import CustomEntity, DetectorName
 from deixis.index.entities import NO_ENTITY
@@ -83,6 +83,7 @@ class Loader:
             store=store,
             layer=LoadedLayer(self.bundle.folder, self.bundle.layer) if self.bundle.layer else None,
             corrections=self._corrections(store),
+            has_types=self.bundle.manifest.format > 1,
             spotter=Spotter(self._own_entities),
             backend=backend,
             pipelines=pipelines,
@@ -106,7 +107,10 @@ class Loader:
         cutter = WindowCutter(folder / VOCABULARY, config["lower_case"])
         reader = BertReader(cutter, None if self._is_own_only else self.base_store)
         clean = partial(clean_text, is_word=cutter.is_word)
-        pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold, clean)
+        concepts = (
+            replace(reader, least_concept=preset.concept_threshold) if preset.concept_threshold else None
+        )
+        pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold, clean, concepts)
         return Backend(encoder, heads, self._search(device)), pipeline
 
     def _neural_of_format_1(self, device: str) -> tuple[Backend, Pipeline]:
@@ -187,11 +191,11 @@ class Loader:
     def store(self) -> Store:
         if not self._own_entities:
             return self.base_store
-        own = own_store(self._own_entities, self._own_contexts)
+        own = own_store(self._own_entities, *self._own_described)
         return own if self._is_own_only else join_stores(self.base_store, own, self._own_rows)
 
     def _search(self, device: str) -> Search:
-        own = own_vectors(self._own_entities, self._own_contexts) if self._own_entities else None
+        own = own_vectors(self._own_entities, self._own_described[0]) if self._own_entities else None
         if own and self._is_own_only:
             return TorchSearch(own, device)
         vectors, sources = self.base_store.vectors, self.bundle.digests(STORE_FILES)
@@ -204,12 +208,13 @@ class Loader:
         return list(own_entities(self.bundle))
 
     @cached_property
-    def _own_contexts(self) -> np.ndarray:
+    def _own_described(self) -> tuple[Floats, Ints]:
         """Derived, not stored, so that a layer suits whichever model lies under it."""
 
         def derive(folder: Path) -> None:
-            np.save(folder / "contexts.npy", self._describer().contexts(self._own_entities))
+            np.savez(folder / "described.npz", *self._describer().describe_own(self._own_entities))
 
         sources = self.bundle.digests([OWN_ENTITIES, DESCRIBER])
-        contexts: np.ndarray = np.load(self.cache.part("own", sources, derive) / "contexts.npy")
-        return contexts
+        with np.load(self.cache.part("described", sources, derive) / "described.npz") as saved:
+            contexts, types = saved.values()
+        return contexts, types

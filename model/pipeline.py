@@ -4,6 +4,7 @@ Each `yield` hands the scheduler work that documents can share, and comes back w
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from deixis.index.entities import NO_ENTITY
 from deixis.index.own.spotting import Spotter
 from deixis.index.store import Store
 from deixis.model.detection.mentions import DETECTED, Mentions
-from deixis.model.engine import Engine
+from deixis.model.engine import Engine, Pipeline
 from deixis.model.linking.blocks import block_rows, make_block
 from deixis.model.linking.calibration import Ranked, Ranking, settle_spans
 from deixis.model.linking.candidates import NEIGHBOURS, find_candidates
+from deixis.model.linking.concepts import among_names, as_concept
 from deixis.model.linking.correcting import corrected
-from deixis.model.reply import in_callers_unit, linked_mentions
+from deixis.model.reply import as_result, linked_mentions
 from deixis.model.request import Request, allowed_entities
 from deixis.model.runtime.devices import upload
 from deixis.model.runtime.shared_work import Lookup, Pause, Task
+from deixis.model.text.cleaning import CleanText
 
 
 def link_document(engine: Engine, request: Request) -> Task[Result]:
@@ -44,7 +47,8 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
 
     # 3. Mentions. For BERT: clean text and its windows (text/), the encoder, spans and queries (heads.py).
     clean = pipeline.clean(text)
-    found = yield from pipeline.reader.read(clean.text, *map(clean.spans_within, (request.spans, hints)))
+    reader = (options.concepts and pipeline.concept_reader) or pipeline.reader
+    found = yield from reader.read(clean.text, *map(clean.spans_within, (request.spans, hints)))
 
     # 4. Each mention's candidates, best first. Then, of spans that overlap, the best.
     allowed = allowed_entities(request, clean, found)
@@ -52,7 +56,12 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
         clean.text, found, store, pipeline.ranking, options.retrieval, allowed, not request.has_spans
     )
     # By the model's own threshold, so that the caller's changes entities and never spans.
-    ranked = [corrected(item, clean.text, verdicts) for item in settle_spans(ranked, pipeline.threshold)]
+    ranked = settle_spans(ranked, pipeline.threshold)
+    if options.concepts:
+        ranked = yield from _with_concepts(
+            request, clean, among_names(found, ranked), ranked, store, pipeline
+        )
+    ranked = [corrected(item, clean.text, verdicts) for item in ranked]
 
     # 5. The reply: an entity or NIL for each mention, the expressions among them, and the caller's offsets.
     mentions = list(linked_mentions(request, clean, found, ranked, store.entities, pipeline.threshold))
@@ -60,7 +69,7 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
         from deixis.model.expressions.merging import with_expressions
 
         mentions = with_expressions(text, mentions, expressions, found.quantities, options)
-    return Result(engine.model, in_callers_unit(request, mentions), unknown, text, options.offsets)
+    return as_result(engine.model, request, mentions, unknown, store)
 
 
 def rank_mentions(
@@ -95,3 +104,13 @@ def rank_mentions(
         scores = ranking.scorer(block, pairs, store)
         ranked += ranking.calibrated(part, pairs, scores, wanted)
     return sorted(ranked, key=lambda mention: mention.given)
+
+
+def _with_concepts(
+    request: Request, clean: CleanText, both: Mentions, names: list[Ranked], store: Store, pipeline: Pipeline
+) -> Task[list[Ranked]]:
+    allowed = allowed_entities(request, clean, replace(both, given=np.full(len(both), DETECTED)))
+    concepts = yield from rank_mentions(
+        clean.text, both, store, pipeline.ranking, request.options.retrieval, allowed, wants_all=False
+    )
+    return sorted([*names, *map(as_concept, concepts)], key=lambda mention: mention.start)

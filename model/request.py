@@ -32,8 +32,9 @@ class Request:
 def checked_request(engine: Engine, document: Document, options: Options) -> Request:
     if not isinstance(document.text, str):
         raise InputError(f"text: must be a string, not {type(document.text).__name__}")
-    if options.expressions and document.spans is not None:
-        raise InputError("expressions: cannot be added to given spans, which get exactly one result each")
+    for name in ("expressions", "concepts"):
+        if getattr(options, name) and document.spans is not None:
+            raise InputError(f"{name}: cannot be added to given spans, which get exactly one result each")
     options = engine.settled(options)
     offsets = Offsets(document.text, options.offsets)
     spans = [_as_span(span, i) for i, span in enumerate(document.spans or ())]

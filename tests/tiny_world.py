@@ -101,6 +101,7 @@ def write_data(folder):
 
 
 def work(folder, work_folder, device="cpu", **changes):
+    from deixis.model.bundle.cache import Cache
     from deixis.model.training.recipe import plan_work
     from deixis.model.training.settings import Settings
 
@@ -109,7 +110,9 @@ def work(folder, work_folder, device="cpu", **changes):
     settings = Settings(
         name="tiny", encoder="tiny-bert", layers=2, fast_layers=1, **sizes | {"scenes": 20} | changes
     )
-    return plan_work(work_folder, folder / "data", settings, device, folder / "encoder")
+    return plan_work(
+        work_folder, folder / "data", settings, device, Cache(folder / "cache"), folder / "encoder"
+    )
 
 
 def train(folder, work_folder, out, device="cpu", **changes):

@@ -38,6 +38,8 @@ async def link_batch(body: schemas.BatchRequest, service: TheService) -> Respons
         result: dict[str, Any] = {"id": position if document.id is None else document.id}
         if isinstance(outcome, Result):
             result["mentions"] = outcome.mentions
+            if outcome.entities is not None:
+                result["entities"] = outcome.entities
             if document.is_filtered:
                 result["unknown_candidates"] = outcome.unknown_candidates
         else:
@@ -58,5 +60,7 @@ async def _link_one(
     return await service.link(
         await offloaded(service.request_bytes, body.document),
         body.options(),
-        lambda result: json_pieces({name: getattr(result, name) for name in shape.model_fields}),
+        lambda result: json_pieces(
+            {name: value for name in shape.model_fields if (value := getattr(result, name)) is not None}
+        ),
     )

@@ -12,7 +12,7 @@ from deixis._shared.types import CustomEntity, Entity
 from deixis.index.aliases import AliasTable, Source, bare_forms, merge_entries, new_entries
 from deixis.index.completion import Completions, word_forms
 from deixis.index.entities import NO_ENTITY
-from deixis.index.entity_types import UNTYPED
+from deixis.index.entity_types import LINEAGES
 from deixis.index.names import bare_title, name_key, name_vectors
 from deixis.index.store import Store
 from deixis.index.vectors import VectorTable, packed
@@ -22,11 +22,13 @@ from deixis.index.wording import wordings
 INLINKS = 100
 LINKS = 30
 NEWS = 2
+# Each mention of an entity repeats its description.
+DESCRIPTION_SHOWN = 500
 
 
 class OwnEntities:
-    def __init__(self, entities: Sequence[CustomEntity]) -> None:
-        self._entities = entities
+    def __init__(self, entities: Sequence[CustomEntity], types: Ints) -> None:
+        self._entities, self._types = entities, types
         self._rows: dict[str | int, int] = {
             entity.url: row for row, entity in enumerate(entities) if entity.url
         }
@@ -38,7 +40,8 @@ class OwnEntities:
 
     def entity(self, row: int) -> Entity:
         own = self._entities[row]
-        return Entity(id=own.id, title=own.name, url=own.url, page_id=None, wikidata_id=None)
+        description = own.description and own.description[:DESCRIPTION_SHOWN]
+        return Entity(own.id, own.name, own.url, None, None, LINEAGES[self._types[row]], description or None)
 
     def resolve(self, references: Sequence[str | int]) -> Ints:
         return np.array([self._rows.get(reference, NO_ENTITY) for reference in references], np.int64)
@@ -66,15 +69,15 @@ class _OwnCompletions:
         return self._table.starting_with(start)
 
 
-def own_store(entities: Sequence[CustomEntity], contexts: Floats) -> Store:
+def own_store(entities: Sequence[CustomEntity], contexts: Floats, types: Ints) -> Store:
     return Store(
-        entities=OwnEntities(entities),
+        entities=OwnEntities(entities, types),
         aliases=_aliases(entities),
         vectors=own_vectors(entities, contexts),
         wordings=wordings([entity.name for entity in entities]),
         inlinks=np.full(len(entities), INLINKS),
         popularity=np.full(len(entities), INLINKS),
-        types=np.full(len(entities), UNTYPED),
+        types=types,
         completions=_OwnCompletions(entities),
     )
 

@@ -57,7 +57,8 @@ class _Entities:
         if row not in self.renamed:
             return known
         own = self.own.entity(self.renamed[row])
-        return replace(known, id=own.id, title=own.title, url=own.url or known.url)
+        description = own.description or known.description
+        return replace(known, id=own.id, title=own.title, url=own.url or known.url, description=description)
 
     def resolve(self, references: Sequence[str | int]) -> Ints:
         own = self.rows[self.own.resolve(references)]

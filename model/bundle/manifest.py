@@ -45,6 +45,8 @@ class Preset(BaseModel):
     trust: float = 1
     # For the paper's architecture, the half of the entity vectors that it projects into.
     paper_half: VectorHalf | None = None
+    # The least probability of a concept's span. None for a preset that finds no concepts.
+    concept_threshold: float | None = None
     features: FeatureNames = FORMAT_1_FEATURES
     scores: dict[str, float] = {}
 
@@ -127,6 +129,8 @@ class Bundle:
             # Such a bundle has one version, whether it names these features or not.
             if preset.features == FORMAT_1_FEATURES:
                 del fields["presets"][name]["features"]
+            if preset.concept_threshold is None:
+                del fields["presets"][name]["concept_threshold"]
         return fingerprint([fields, self.layer and self.layer.only])[:8]
 
     def digests(self, names: Iterable[str]) -> list[str]:

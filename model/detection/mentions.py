@@ -44,6 +44,8 @@ class Mentions:
     labels: dict[tuple[int, int], tuple[str, str]] = field(default_factory=dict)
     # and the (start, end, class) of what it found that is no name, such as a date.
     quantities: list[tuple[int, int, str]] = field(default_factory=list)
+    # From BERT, if they were asked for.
+    concepts: "Mentions | None" = None
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -4,6 +4,7 @@ import numpy as np
 
 from deixis._shared.arrays import Bools, Floats
 from deixis.index.aliases import evidence
+from deixis.index.entities import NO_ENTITY
 from deixis.model.detection.mentions import DETECTED, TRAITS, Mentions, overlaps, standing_hints
 from deixis.model.detection.span_head import likely_spans
 from deixis.model.text.passages import Passage
@@ -43,6 +44,21 @@ def propose(passage: Passage, probabilities: Floats) -> tuple[np.ndarray, ...]:
     traits["is_proposal"][settled:], traits["is_rival"][settled:] = True, is_rival[is_kept]
     given = np.append(own, np.full(len(starts) - len(own), DETECTED))
     return starts, ends, given, np.append(np.ones(settled), found[is_kept, 2]), traits
+
+
+def propose_concepts(passage: Passage, probabilities: Floats) -> tuple[np.ndarray, ...]:
+    """As `propose`, for the likeliest spans that do not overlap and that some entity goes by."""
+    found = likely_spans(passage.window, probabilities, passage.least_concept or 1)
+    names = [passage.text[int(start) : int(end)] for start, end, _ in found.tolist()]
+    is_known = np.array([any(map(str.isalpha, name)) for name in names], bool)
+    if passage.store:
+        owners, entries = passage.store.aliases.lookup(names)
+        is_known &= np.isin(np.arange(len(names)), owners[entries["entity"] != NO_ENTITY])
+    found = found[is_known]
+    starts, ends = found[~_is_outdone(found), :2].astype(np.int64).T
+    is_own = passage.window.owns(starts)
+    count = int(is_own.sum())
+    return starts[is_own], ends[is_own], np.full(count, DETECTED), np.ones(count), np.zeros(count, TRAITS)
 
 
 def _is_worth_ranking(passage: Passage, found: Floats) -> Bools:

@@ -1,6 +1,6 @@
 """What the pipeline asks of a detector, and BERT's answer to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from deixis._shared.arrays import Ints
@@ -22,7 +22,13 @@ class Reader(Protocol):
 class BertReader:
     cutter: WindowCutter
     store: Store | None = None
+    least_concept: float | None = None
 
     def read(self, text: str, spans: Ints, hints: Ints) -> Task[Mentions]:
-        passages = [Passage(text, window, spans, hints, store=self.store) for window in self.cutter.cut(text)]
-        return Mentions.join((yield Read(passages)))
+        passages = [
+            Passage(text, window, spans, hints, store=self.store, least_concept=self.least_concept)
+            for window in self.cutter.cut(text)
+        ]
+        parts = yield Read(passages)
+        concepts = None if self.least_concept is None else Mentions.join([part.concepts for part in parts])
+        return replace(Mentions.join(parts), concepts=concepts)

@@ -26,15 +26,16 @@ class SpanHead(nn.Module):
         """At [w, n], the logits of word w with the n words after it. A word is a first and a last piece."""
         opening, inner = self.from_first(states[firsts]).chunk(2, dim=1)
         closing, inside = (_ahead(rows) for rows in (self.from_last(states[lasts]), inner))
-        sizes = torch.arange(1, LONGEST_WORDS + 1, device=states.device)[:, None]
-        hidden = opening[:, None] + closing + inside.cumsum(dim=1) / sizes + self.lengths
+        sizes = torch.arange(1, LONGEST_WORDS + 1, dtype=inner.dtype, device=states.device)[:, None]
+        hidden = opening[:, None] + closing + self.lengths.to(inner.dtype)
+        hidden = hidden.addcdiv(inside.cumsum(dim=1, dtype=inner.dtype), sizes)
         logits: Tensor = self.score(hidden.relu())
         return logits.float()
 
 
 def _ahead(rows: Tensor) -> Tensor:
     padded = nn.functional.pad(rows, (0, 0, 0, LONGEST_WORDS))
-    return padded.unfold(0, LONGEST_WORDS, 1)[:-1].transpose(1, 2)
+    return torch.stack([padded[extra : extra + len(rows)] for extra in range(LONGEST_WORDS)], dim=1)
 
 
 def possible_spans(window: Window) -> Bools:

@@ -18,6 +18,8 @@ from deixis.model.text.shapes import SHAPE_STEP, SHAPES
 LENGTH_STEP = {"cpu": 1, "cuda": 32}
 # Training rounds its rows up to this, which spares a matrix library from planning for every size.
 ROW_STEP = 128
+# In bfloat16 on a CPU, plain products over a few lengths take a third of the time of torch's fused attention.
+PLAIN_LENGTH_STEP = 8
 # Not cuDNN's, which torch prefers on an H100 and which builds a plan for each new shape.
 ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -34,7 +36,8 @@ class Layout:
 
     @classmethod
     def of(cls, lengths: Sequence[int], device: str, row_step: int = 1) -> "Layout":
-        real, step = np.array(lengths), LENGTH_STEP[torch.device(device).type]
+        real = np.array(lengths)
+        step = PLAIN_LENGTH_STEP if _attends_plainly() else LENGTH_STEP[torch.device(device).type]
         padded = -(-real // step) * step
         order = np.argsort(padded, kind="stable")
         firsts = (np.cumsum(padded[order]) - padded[order])[np.argsort(order)]
@@ -55,6 +58,25 @@ class Layout:
         return inputs, positions, upload(places, device)
 
 
+def _attends_plainly() -> bool:
+    return torch.is_autocast_enabled("cpu")
+
+
+def _attention(rows: Tensor, heads: int, is_real: Tensor | None) -> Tensor:
+    """[window, piece, query and key and value] to [window, head, piece, value]."""
+    count, length, _ = rows.shape
+    parts = rows.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
+    if not _attends_plainly():
+        queries, keys, values = parts
+        return nn.functional.scaled_dot_product_attention(queries, keys, values, is_real)
+    queries, keys, values = parts.flatten(1, 2).contiguous()
+    bias = rows.new_zeros(count, heads, 1, length)
+    if is_real is not None:
+        bias.masked_fill_(~is_real, -torch.inf)
+    scores = torch.baddbmm(bias.flatten(0, 1), queries, keys.mT, alpha=keys.shape[2] ** -0.5)
+    return torch.bmm(scores.softmax(dim=2), values).view(count, heads, length, -1)
+
+
 class Layer(nn.Module):
     def __init__(self, config: Mapping[str, Any], dropout: float = 0) -> None:
         super().__init__()
@@ -68,10 +90,7 @@ class Layer(nn.Module):
         parts = self.attend(rows).split([count * length for count, length, _ in layout.buckets])
         attended = []
         for part, (count, length, is_real) in zip(parts, layout.buckets, strict=True):
-            queries, keys, values = (
-                part.view(count, length, 3 * self.heads, -1).transpose(1, 2).chunk(3, dim=1)
-            )
-            mixed = nn.functional.scaled_dot_product_attention(queries, keys, values, is_real)
+            mixed = _attention(part.view(count, length, -1), self.heads, is_real)
             attended.append(mixed.transpose(1, 2).reshape(count * length, -1))
         rows = self.mix_norm(rows + self.dropout(self.mix(torch.cat(attended))))
         update = self.narrow(nn.functional.gelu(self.widen(rows)))

@@ -25,6 +25,7 @@ class Ranked:
     scores: Floats
     # Whether a user's correction changed the answer.
     is_corrected: bool = False
+    is_concept: bool = False
 
 
 @dataclass(frozen=True)

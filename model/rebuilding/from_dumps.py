@@ -78,11 +78,10 @@ class _Builder:
         self._rows |= self._redirects
 
     def fill(self, folder: Path) -> None:
-        inlinks, qids = self._write_tables(folder)
+        contexts, types = self._described()
+        inlinks, qids = self._write_tables(folder, types)
         sources, targets = np.concatenate(list(self._links()), axis=1)
-        write_vectors(
-            self.base, Lineage(self._base_rows, (sources, targets)), self._described().__getitem__, folder
-        )
+        write_vectors(self.base, Lineage(self._base_rows, (sources, targets)), contexts.__getitem__, folder)
         complete_from(self.base, folder, None)
         facts = zip(
             self.titles, map(self._page_ids.get, self.titles), qids.tolist(), inlinks.tolist(), strict=True
@@ -114,7 +113,7 @@ class _Builder:
                 is_seen[row] = True
                 yield row, page
 
-    def _write_tables(self, folder: Path) -> tuple[Ints, Ints]:
+    def _write_tables(self, folder: Path, guessed_types: Ints) -> tuple[Ints, Ints]:
         counts = AliasCounts()
         inlinks = np.zeros(len(self.titles), np.int32)
         for _, page in self._pages(LINKS, "Counting aliases"):
@@ -134,13 +133,14 @@ class _Builder:
         for row, news in zip(np.flatnonzero(is_known).tolist(), base_news.tolist(), strict=True):
             counts.add_news(name_key(self.titles[row]), row, news)
         scaled = np.ceil(inlinks * scale).astype(np.int32)
+        types = picked(base["type"].to_numpy(), self._base_rows, UNTYPED)
         columns = {
             "title": self.titles,
             "page_id": np.array(list(map(self._page_ids.get, self.titles)), np.int32),
             "qid": qids,
             "inlinks": scaled,
             "popularity": np.where(is_known, base["popularity"].to_numpy()[self._base_rows], scaled),
-            "type": picked(base["type"].to_numpy(), self._base_rows, UNTYPED),
+            "type": np.where(types == UNTYPED, guessed_types, types),
         }
         write_counted(folder, columns, counts, self._redirects, set(), {"url": self.url})
         return inlinks, qids
@@ -156,13 +156,15 @@ class _Builder:
         for key, row, news in zip(aliases["key"].to_pylist(), rows, aliases["news"].to_pylist(), strict=True):
             counts.add_news(key, row, news)
 
-    def _described(self) -> Floats:
-        described = np.zeros((len(self.titles), CONTEXT_DIMENSIONS), np.float16)
+    def _described(self) -> tuple[Floats, Ints]:
+        contexts = np.zeros((len(self.titles), CONTEXT_DIMENSIONS), np.float16)
+        types = np.full(len(self.titles), UNTYPED, np.uint8)
         pages = self._pages(PAGES, "Describing the entities")
         while batch := list(islice(pages, PAGES_AT_ONCE)):
             words = [entity_words(page["title"], page["description"]) for _, page in batch]
-            described[[row for row, _ in batch]] = self.describer.contexts_of(words)
-        return described
+            rows = [row for row, _ in batch]
+            contexts[rows], types[rows] = self.describer.describe(words)
+        return contexts, types
 
     def _links(self) -> Iterator[Ints]:
         pages = self._pages(LINKS, "Following the links")

@@ -23,7 +23,9 @@ from deixis.model.rebuilding.popularity import fair_popularity
 from deixis.model.rebuilding.succession import find_succession
 
 
-def write_tables(base: Bundle, files: Mapping[str, Path], top: int | None, folder: Path) -> Lineage:
+def write_tables(
+    base: Bundle, describer: Describer, files: Mapping[str, Path], top: int | None, folder: Path
+) -> Lineage:
     pages = read_pages(files, keep_lists=False)
     old = read_entities(base.path(tables.ENTITIES))
     succession = find_succession(old, pages)
@@ -54,11 +56,13 @@ def write_tables(base: Bundle, files: Mapping[str, Path], top: int | None, folde
     if base.manifest.format == 1:
         # Its rankers know no other sign of popularity.
         inlinks = np.where(origins == NO_ENTITY, popularity, inlinks)
-    columns = {
-        "inlinks": inlinks,
-        "popularity": popularity,
-        "type": picked(old["type"].to_numpy(), origins, UNTYPED),
-    }
+    types = picked(old["type"].to_numpy(), origins, UNTYPED)
+    if describer.kinds:
+        untyped = np.flatnonzero(types == UNTYPED)
+        for low in range(0, len(untyped), tables.TEXTS_AT_ONCE):
+            part = untyped[low : low + tables.TEXTS_AT_ONCE]
+            types[part] = _described(describer, articles, part)[1]
+    columns = {"inlinks": inlinks, "popularity": popularity, "type": types}
     for name, column in (columns | own_counts).items():
         articles = articles.append_column(name, pa.array(column))
     tables.write_sorted(articles, folder / tables.ENTITIES)
@@ -72,9 +76,9 @@ def write_tables(base: Bundle, files: Mapping[str, Path], top: int | None, folde
 def describing(describer: Describer, entities_file: Path) -> Callable[[Ints], Floats]:
     """From rows of the entity table to what the description head makes of them."""
     entities = tables.read_table(entities_file, ["title", "description"])
+    return lambda rows: _described(describer, entities, rows)[0]
 
-    def describe(rows: Ints) -> Floats:
-        texts = (column.take(rows).to_pylist() for column in entities.columns)
-        return describer.contexts_of(list(map(entity_words, *texts)))
 
-    return describe
+def _described(describer: Describer, entities: pa.Table, rows: Ints) -> tuple[Floats, Ints]:
+    texts = (entities[name].take(rows).to_pylist() for name in ("title", "description"))
+    return describer.describe(list(map(entity_words, *texts)))

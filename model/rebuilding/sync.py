@@ -109,7 +109,7 @@ def _build(
     out: Path,
 ) -> Synced:
     def make_tables(folder: Path) -> None:
-        lineage = write_tables(base, files, top, folder)
+        lineage = write_tables(base, describer, files, top, folder)
         np.savez(folder / LINEAGE, lineage.origins, *lineage.links)
 
     inputs = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files.values()]

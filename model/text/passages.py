@@ -23,3 +23,5 @@ class Passage:
     also: Ints = field(default_factory=lambda: NO_SPANS)
     # Whose names may make a doubtful span worth ranking.
     store: Store | None = None
+    # The least probability of a concept's span, if concepts are wanted.
+    least_concept: float | None = None

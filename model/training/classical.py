@@ -28,8 +28,15 @@ from deixis.model.text.passages import NO_SPANS
 from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import UNKNOWN, Lesson, Role, read_lessons, write_lessons
+from deixis.model.training.network.storing import open_trained_store
 from deixis.model.training.ranking.fitting import train_ranker
-from deixis.model.training.ranking.readings import NetworkReader, Reading, held_out_lessons, linked_spans
+from deixis.model.training.ranking.readings import (
+    READ_FOLDS,
+    NetworkReader,
+    Reading,
+    held_out_lessons,
+    linked_spans,
+)
 from deixis.model.training.stages import Job
 
 DETECTOR_FILES = (CASING, HMM, GAZETTEER, PARTIAL_MATCH)
@@ -48,7 +55,8 @@ def tag_text(job: Job) -> None:
     ]
     news, articles = ([item for item in lessons if item.genre.name == name] for name in ("news", "wikipedia"))
     chosen = [replace(lesson, labels=lesson.labels[:0]) for lesson in (*news, *articles[:TAGGED_ARTICLES])]
-    read = chain.from_iterable(default for default, _ in NetworkReader(job, "tuning").read(chosen))
+    reader = NetworkReader(job, "tuning", open_trained_store(job))
+    read = chain.from_iterable(default for default, _ in reader.read(chosen))
     tagged = []
     for lesson, found in zip(chosen, read, strict=True):
         columns = (found.starts, found.ends, Role.NAME, UNKNOWN, found.types.argmax(axis=1))
@@ -103,7 +111,6 @@ def _as_tagged(lesson: Lesson) -> TaggedDocument:
 class _HmmReadings(Sequence[Reading]):
     hmm: Hmm
     lessons: list[Lesson]
-    with_true_spans: bool
 
     def __len__(self) -> int:
         return len(self.lessons)
@@ -111,7 +118,7 @@ class _HmmReadings(Sequence[Reading]):
     def __getitem__(self, place: int) -> Reading:  # type: ignore[override]
         lesson = self.lessons[place]
         names = replace(lesson, labels=lesson.labels[lesson.labels[:, 2] == Role.NAME])
-        spans = linked_spans(names) if self.with_true_spans else NO_SPANS
+        spans = linked_spans(names)
         return Reading(
             lesson, as_mentions(lesson.text, finish(self.hmm.find(lesson.text)), spans, NO_SPANS), None
         )
@@ -123,15 +130,11 @@ def train_classical_ranker(job: Job) -> None:
     lessons = [
         lesson for lesson in read_lessons(job.inputs["lessons"] / LESSONS) if lesson.genre.name in EDITED
     ]
-    *folds, dev = (
-        _HmmReadings(
-            hmm, held_out_lessons(lessons, fold, job.settings.seed, rewrites=False), fold is not None
-        )
-        for fold in (*range(FOLDS), None)
-    )
-    train_ranker(
-        job, CLASSICAL, folds, dev, FeatureNames(CURRENT_FEATURES.mention, CURRENT_FEATURES.pair), ()
-    )
+    folds = {
+        fold: _HmmReadings(hmm, held_out_lessons(lessons, fold, job.settings.seed, rewrites=False))
+        for fold in READ_FOLDS
+    }
+    train_ranker(job, CLASSICAL, folds, FeatureNames(CURRENT_FEATURES.mention, CURRENT_FEATURES.pair), ())
 
 
 def train_partial_match(

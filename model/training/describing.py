@@ -1,4 +1,4 @@
-"""The describer stage: trains the description head to give the vectors that the links gave."""
+"""The describer stage: trains the description head to give the vectors that the links gave, and the types."""
 
 from collections import Counter
 
@@ -7,13 +7,14 @@ import torch
 
 from deixis._shared.arrays import Floats, Ints, expand_ranges
 from deixis.index import tables
-from deixis.index.vectors import CONTEXT_DIMENSIONS, VectorTable
+from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.index.wording import word_hashes
 from deixis.model.bundle.manifest import DESCRIBER
 from deixis.model.bundle.weights import save_weights
 from deixis.model.linking.description_head import BAGS, Describer, entity_words
 from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.loop import Run
+from deixis.model.training.network.storing import open_trained_store
 from deixis.model.training.stages import Job
 
 VOCABULARY = 32_000
@@ -33,27 +34,30 @@ def train_describer(job: Job) -> None:
     )
     words = [entity_words(titles[row], definitions[row]) for row in chosen.tolist()]
     counts = Counter(word for name, _, said in words for word in (*name, *said, *said))
-    run, vectors = Run(job.settings.seed, job.device, job.scratch), VectorTable.open(job.inputs["vectors"])
+    run, store = Run(job.settings.seed, job.device, job.scratch), open_trained_store(job)
     torch.manual_seed(run.seed)
     describer = Describer(np.unique(word_hashes(word for word, _ in counts.most_common(VOCABULARY))))
     rows, bags = describer.number(words)
     borders = np.searchsorted(bags, BAGS * np.arange(len(words) + 1))
     steps, items = run.shuffled(len(words), BATCH, job.settings.describer_epochs)
 
-    def batch(step: int) -> tuple[Ints, Ints, Floats]:
+    def batch(step: int) -> tuple[Ints, Ints, Floats, Ints]:
         owners, places = expand_ranges(borders[items(step)], borders[items(step) + 1])
         kept = np.random.default_rng([run.seed, step]).random(len(places)) > WORD_DROPOUT
-        contexts = vectors[chosen[items(step)]][:, :CONTEXT_DIMENSIONS] * np.float32(2**0.5)
-        return rows[places[kept]], BAGS * owners[kept] + bags[places[kept]] % BAGS, contexts
+        contexts = store.vectors[chosen[items(step)]][:, :CONTEXT_DIMENSIONS] * np.float32(2**0.5)
+        types = store.types[chosen[items(step)]].astype(np.int64)
+        return rows[places[kept]], BAGS * owners[kept] + bags[places[kept]] % BAGS, contexts, types
 
-    def loss(arrays: tuple[Ints, Ints, Floats]) -> torch.Tensor:
-        known_rows, own_bags, contexts = arrays
-        cosines = describer(known_rows, own_bags, len(contexts)) @ run.tensor(contexts).T
+    def loss(arrays: tuple[Ints, Ints, Floats, Ints]) -> torch.Tensor:
+        known_rows, own_bags, contexts, types = arrays
+        vectors, logits = describer(known_rows, own_bags, len(contexts))
+        cosines = vectors @ run.tensor(contexts).T
         # The cosine alone would pull every vector towards the mean of its kind.
         contrast = torch.nn.functional.cross_entropy(
             SHARPNESS * cosines, run.tensor(np.arange(len(contexts)))
         )
-        total: torch.Tensor = 0.15 * contrast + 1 - cosines.diagonal().mean()
+        mistyping = torch.nn.functional.cross_entropy(logits, run.tensor(types))
+        total: torch.Tensor = 0.15 * (contrast + mistyping) + 1 - cosines.diagonal().mean()
         return total
 
     run.fit("describer", {describer.words: 1e-2, describer: 3e-3}, steps, batch, loss)

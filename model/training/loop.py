@@ -1,6 +1,5 @@
 """The optimisation loop that every stage shares: seeded, with a progress bar and frequent checkpoints."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,10 +13,9 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from deixis.model.runtime.devices import upload, usable_cores
+from deixis.model.training.checkpoints import Checkpoints
 
 Batch = TypeVar("Batch")
-WARM_UP = 0.04
-CHECKPOINT_SECONDS = 180
 STEPS_PER_REPORT = 50
 MOST_WORKERS = 14
 
@@ -48,12 +46,32 @@ def _unchanged(batch: Batch) -> Batch:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    """The rates rise for some steps, stay, and fall to zero over the last share of the run."""
+
+    rising_steps: int
+    falling_share: float
+
+    def steady_steps(self, steps: int) -> int:
+        return int(steps * (1 - self.falling_share))
+
+    def factor(self, step: int, steps: int) -> float:
+        falling = steps - self.steady_steps(steps)
+        return min(1, (step + 1) / self.rising_steps, (steps - step) / max(falling, 1))
+
+
+CONSTANT = Schedule(1, 0)
+
+
+@dataclass(frozen=True)
 class Run:
     """What is common to all the steps of one stage."""
 
     seed: int
     device: str
     checkpoints: Path
+    # For a checkpoint that a longer run can carry on from.
+    lasting: Path | None = None
 
     @property
     def workers(self) -> int:
@@ -74,6 +92,7 @@ class Run:
         """A GPU may round its products. A CPU's threads must not race to add up a row's gradient."""
         order, precision = torch.get_deterministic_debug_mode(), torch.get_float32_matmul_precision()
         torch.set_deterministic_debug_mode("error" if self.device == "cpu" else order)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         torch.set_float32_matmul_precision(precision if self.device == "cpu" else "high")
         try:
             yield
@@ -90,49 +109,47 @@ class Run:
         loss: Callable[[Batch], torch.Tensor],
         *,
         decay: float = 0.05,
-        is_steady: bool = False,
+        schedule: Schedule | None = None,
+        floors: Mapping[nn.Module, float] | None = None,
     ) -> None:
         """A batch follows from its step, so a resumed run ends with the same weights as an unbroken one.
 
-        The rates rise and then fall to zero, and gradients are clipped, unless the run is steady.
+        Gradients are clipped, unless the rates are constant. `floors` are Adam's epsilons: without one, a
+        table's row that is seldom used moves as far for the faintest gradient as for the strongest.
         """
+        schedule = schedule or Schedule(1 + steps // 25, 0.96)
         module = nn.ModuleList(rates).to(self.device).train()
         # A module within a later one keeps its own rate.
         owners = {weight: part for part in reversed(list(rates)) for weight in part.parameters()}
         groups = [
-            {"params": [weight for weight in part.parameters() if owners[weight] is part]} for part in rates
+            {
+                "params": [weight for weight in part.parameters() if owners[weight] is part],
+                "eps": (floors or {}).get(part, 1e-8),
+            }
+            for part in rates
         ]
         optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
-        checkpoint, done = self.checkpoints / f"{name}.pt", 0
-        if checkpoint.exists():
-            done, weights, moments = torch.load(checkpoint, map_location=self.device, weights_only=True)
-            module.load_state_dict(weights)
-            optimiser.load_state_dict(moments)
-        saved, recent = time.monotonic(), []
+        shared = self.lasting and self.lasting / f"{name}.pt"
+        checkpoints = Checkpoints(self.checkpoints / f"{name}.pt", shared, schedule.steady_steps(steps))
+        done, recent = checkpoints.restore(module, optimiser), []
         batches = in_parallel(batch, range(done, steps), self.workers)
         progress = tqdm(batches, desc=name, initial=done, total=steps, unit="step", mininterval=5)
         for step, items in enumerate(progress, start=done):
             torch.manual_seed(self.seed * 1_000_003 + step)
-            share = (step + 0.5) / steps
             for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
-                group["lr"] = rate * (is_steady or min(share / WARM_UP, (1 - share) / (1 - WARM_UP)))
+                group["lr"] = rate * schedule.factor(step, steps)
             optimiser.zero_grad()
             with self._arithmetic():
                 value = loss(items)
                 value.backward()
-            if not is_steady:
+            if schedule is not CONSTANT:
                 nn.utils.clip_grad_norm_(module.parameters(), 1)
             optimiser.step()
             recent.append(value.detach())
             if len(recent) == STEPS_PER_REPORT:
                 progress.set_postfix(loss=f"{torch.stack(recent).mean().item():.4f}", refresh=False)
                 recent = []
-            if time.monotonic() - saved > CHECKPOINT_SECONDS:
-                self.checkpoints.mkdir(parents=True, exist_ok=True)
-                draft = checkpoint.with_suffix(".partial")
-                torch.save((step + 1, module.state_dict(), optimiser.state_dict()), draft)
-                draft.replace(checkpoint)
-                saved = time.monotonic()
+            checkpoints.save_if_due(step + 1, module, optimiser)
         module.eval()
 
     def shuffled(self, count: int, size: int, epochs: float) -> tuple[int, Callable[[int], np.ndarray]]:

@@ -31,7 +31,7 @@ from deixis.model.format1.recasing import RecasingCutter
 from deixis.model.loading import Loader
 from deixis.model.text.casing import Recaser
 from deixis.model.text.windows import Window
-from deixis.model.training.loop import Run
+from deixis.model.training.loop import CONSTANT, Run
 from deixis.model.training.settings import PaperSettings
 from deixis.model.training.states import encoded
 
@@ -86,7 +86,7 @@ class PaperRecipe:
             return _joint_loss(batch, _states(batch, bert, run), heads, vectors, settings.tagging_weight, run)
 
         rates = dict.fromkeys([heads, *filter(None, [bert])], settings.rate)
-        run.fit("paper", rates, settings.steps, batch, loss, decay=0, is_steady=True)
+        run.fit("paper", rates, settings.steps, batch, loss, decay=0, schedule=CONSTANT)
 
         def fill(folder: Path) -> None:
             for name in (*STORE_FILES, CASING):

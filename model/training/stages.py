@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deixis._shared.errors import InputError
 from deixis._shared.files import build_once, file_digest, write_atomically
+from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.manifest import fingerprint
 from deixis.model.training.settings import Settings
 
@@ -25,6 +26,9 @@ class Job:
     scratch: Path
     settings: Settings
     device: str
+    cache: Cache
+    # Is kept, and is the same for every value of the stage's budget.
+    lasting: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Stage:
     outputs: tuple[str, ...]
     # The fields of `Settings` that it reads, beside the seed.
     settings: tuple[str, ...] = ()
+    # The one of them that says how long it runs, if a longer run can carry on from a shorter one.
+    budget: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Work:
     sources: Mapping[str, Callable[[], Source] | None]
     settings: Settings
     device: str
+    cache: Cache
     _fetched: dict[str, tuple[Path, str]] = field(default_factory=dict)
 
     def result(self, name: str) -> Path:
@@ -63,14 +70,19 @@ class Work:
             return self._source(name)[0]
         stage = self._stage(name)
         settings = {key: getattr(self.settings, key) for key in ("seed", *stage.settings)}
-        folder = self.folder / f"{name}-{fingerprint([settings, list(map(self._digest, stage.inputs))])[:10]}"
-        scratch = folder.with_name(f"{folder.name}.scratch")
+        digests = list(map(self._digest, stage.inputs))
+        folder = self.folder / f"{name}-{fingerprint([settings, digests])[:10]}"
+        scratch, lasting = folder.with_name(f"{folder.name}.scratch"), None
+        if stage.budget:
+            lasting = (
+                self.folder / f"{name}-{fingerprint([settings | {stage.budget: 0}, digests])[:10]}.lasting"
+            )
 
         def run(out: Path) -> None:
             inputs = {needed: self.result(needed) for needed in stage.inputs}
             print(f"Stage {name}", flush=True)
             scratch.mkdir(exist_ok=True)
-            stage.run(Job(inputs, out, scratch, self.settings, self.device))
+            stage.run(Job(inputs, out, scratch, self.settings, self.device, self.cache, lasting))
             (out / DIGESTS).write_text(json.dumps({file: file_digest(out / file) for file in stage.outputs}))
 
         build_once(folder, run)

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 
 from deixis._shared.errors import BundleError, DeixisError, DeviceError, InputError, ServiceError
 from deixis._shared.result import Result
-from deixis._shared.types import Alternative, CustomEntity, Document, Entity, Mention, Money, Span
+from deixis._shared.types import (
+    Alternative,
+    CustomEntity,
+    Document,
+    Entity,
+    Mention,
+    Money,
+    SalientEntity,
+    Span,
+)
 
 if TYPE_CHECKING:
     from deixis._client.clients import AsyncClient, Client
@@ -27,6 +36,7 @@ __all__ = [
     "Mention",
     "Money",
     "Result",
+    "SalientEntity",
     "ServiceError",
     "Span",
 ]

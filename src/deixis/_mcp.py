@@ -12,7 +12,8 @@ from pydantic import Field
 
 import deixis
 from deixis._shared.errors import DeixisError
-from deixis._shared.types import Entity, Mention
+from deixis._shared.types import Entity, Mention, SalientEntity
+from deixis.index.entity_types import KNOWN_TYPES
 
 if TYPE_CHECKING:
     from deixis._client.clients import Client
@@ -26,6 +27,7 @@ MOST_ENTITIES = 100
 @dataclass(frozen=True)
 class Linked:
     mentions: list[Mention]
+    entities: list[SalientEntity] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,21 @@ def create_server(get_linker: Callable[[], "Linker | Client"]) -> MCPServer:
         expressions: Annotated[
             bool, Field(description="Also find dates, times, money and percentages.")
         ] = False,
+        types: Annotated[
+            list[str] | None, Field(description=f"Give only entities of these: {', '.join(KNOWN_TYPES)}.")
+        ] = None,
+        concepts: Annotated[bool, Field(description="Also link terms, such as inflation.")] = False,
+        summary: Annotated[bool, Field(description="Also list the entities, most salient first.")] = False,
     ) -> Linked:
         """Find the names in a text, and the entity that each means there: a Wikipedia article, or one of
         the user's own. Give whole sentences, since the context tells namesakes apart. `start` and `end` count
         code points. `score` is the probability that the link is right, and `entity` is null if none fits.
         """
         with explained() as linker:
-            return Linked(linker.link(text, top_k=top_k, expressions=expressions).mentions)
+            result = linker.link(
+                text, top_k=top_k, expressions=expressions, types=types, concepts=concepts, summary=summary
+            )
+            return Linked(result.mentions, result.entities)
 
     @tool
     def look_up_entity(

@@ -48,14 +48,14 @@ def counted_uses(labels: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
     return {(key, row) for name, row in labels if 0 < len(key := name_key(name)) <= LONGEST_ALIAS}
 
 
-def open_store(catalogue: Path, vectors: VectorTable | None = None) -> Store:
+def open_store(catalogue: Path) -> Store:
     """The tables are unpacked beside the stage, since they are large and quickly made again."""
 
     def unpack(folder: Path) -> None:
         Store.derive(catalogue.joinpath, folder, with_vectors=False)
 
     folder = build_once(catalogue.with_name(f"{catalogue.name}.unpacked"), unpack)
-    return Store.open(folder, VectorTable(np.zeros((0, 0))) if vectors is None else vectors)
+    return Store.open(folder, VectorTable(np.zeros((0, 0))))
 
 
 def build_catalogue(job: Job) -> None:

@@ -24,19 +24,20 @@ SEPARATORS = ("\t", "    ", "  ", " | ", ", ", "; ", "\n", "\n", "\n- ", " / ")
 FILLER = re.compile(r"\b(?:the|an?|is|was|are|were|which|that|has|had|been|also|its|his|her)\b ?", re.I)
 
 
-def copies(lesson: Lesson, random: Random, sentences: int) -> Iterator[Text]:
-    """The lesson, now and then roughened, and then short texts made of some sentences of a long one."""
-    text = lesson.stretches()
-    yield _roughened(lesson, text, random)
+def short_texts(lesson: Lesson, random: Random, sentences: int) -> Iterator[Text]:
+    """Made of some sentences of a long lesson."""
     if len(lesson.text) > SHORT_CHARACTERS and lesson.genre.unlabelled is not Unlabelled.UNKNOWN:
-        named = [part for part in _cut(text, SENTENCE_END) if any(item.role == Role.NAME for item in part)]
+        parts = _cut(lesson.stretches(), SENTENCE_END)
+        named = [part for part in parts if any(item.role == Role.NAME for item in part)]
         count = min(
             len(named), sentences if lesson.genre.is_wiki else 1, len(lesson.text) // SHORT_CHARACTERS
         )
         yield from (_shortened(sentence, random) for sentence in random.sample(named, count))
 
 
-def _roughened(lesson: Lesson, text: Text, random: Random) -> Text:
+def roughened(lesson: Lesson, random: Random) -> Text:
+    """The whole lesson, most often as it is."""
+    text = lesson.stretches()
     if lesson.genre.name == "aida" and random.random() < 0.5:
         text = _detokenised(text, random)
     if len(lesson.text) > SHORT_CHARACTERS and random.random() < 0.12:

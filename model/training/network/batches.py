@@ -18,7 +18,7 @@ from deixis.model.text.windows import Window, WindowCutter
 from deixis.model.training.catalogue.counting import OWN_PAGE_WEIGHT
 from deixis.model.training.genres import SCENES
 from deixis.model.training.lessons.lesson import ABSENT, NIL, Lesson, Role, span_truth, written_out
-from deixis.model.training.lessons.rewriting import Text, copies
+from deixis.model.training.lessons.rewriting import Text, roughened, short_texts
 
 RIVALS = 10
 # A masked name must be found and linked from its context and its spelling's vector alone.
@@ -55,10 +55,15 @@ class BatchMaker:
         """`passes` are the running sums of how often each lesson is to be read."""
         random = Random(str(seed))
 
+        def draw() -> Lesson:
+            return lessons[int(np.searchsorted(passes, random.random() * passes[-1], side="right"))]
+
         def texts() -> Iterator[tuple[Lesson, Text]]:
             while True:
-                lesson = lessons[int(np.searchsorted(passes, random.random() * passes[-1], side="right"))]
-                yield from ((lesson, text) for text in copies(lesson, random, sentences=3))
+                # The sentences are another lesson's, so that a step has more that is new.
+                whole, other = draw(), draw()
+                yield whole, roughened(whole, random)
+                yield from ((other, text) for text in short_texts(other, random, sentences=3))
 
         return self.laid_out(texts(), pieces, random)
 

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from deixis._shared.arrays import Floats
 from deixis.model.bundle.weights import load_weights, save_weights
-from deixis.model.detection.span_head import NAME
 from deixis.model.encoder.bert import Bert
 from deixis.model.encoder.packed import WEIGHTS, read_packed
 from deixis.model.encoder.pretrained import read_config
@@ -20,12 +19,11 @@ from deixis.model.training.network.start import HEADS
 from deixis.model.training.network.tower import EntitySide
 from deixis.model.training.settings import Settings
 
-DROPOUT = 0.1
 PRESET_WEIGHTS = (1, 0.5)
 SPAN_WEIGHTS = (1, 0.25)
 TYPE_WEIGHT = 0.3
-# Each mention's hard negatives are the best of these many groups of random entities.
-GROUPS, GROUP_SIZE, MINED = 1024, 256, 4
+# A mention's hard negatives are the best of every so manyth entity, with at most one of a group.
+POOL, GROUP_SIZE, MINED = 131_072, 256, 4
 
 
 def preset_taps(settings: Settings, config: dict[str, int]) -> tuple[int, int]:
@@ -38,7 +36,7 @@ class Network(nn.Module):
         """`weights` is a folder with the encoder's, and with the heads' unless they are new."""
         super().__init__()
         config = read_config(start)
-        self.bert = Bert(read_packed(weights / WEIGHTS), config, preset_taps(settings, config), DROPOUT)
+        self.bert = Bert(read_packed(weights / WEIGHTS), config, preset_taps(settings, config))
         self.presets = [Heads(config["hidden_size"]) for _ in HEADS]
         self.heads = nn.ModuleList(self.presets)
         for heads, name in zip(self.presets, HEADS, strict=True):
@@ -62,14 +60,6 @@ class Objective:
     run: Run
 
     def loss(self, batch: Batch) -> Tensor:
-        return self._outcome(batch)[0]
-
-    @torch.no_grad()
-    def tally(self, batch: Batch) -> np.ndarray:
-        """For each preset: names found, proposed and labelled, and links ranked first and labelled."""
-        return self._outcome(batch)[1].cpu().numpy()
-
-    def _outcome(self, batch: Batch) -> tuple[Tensor, Tensor]:
         on_device = self.run.tensor
         is_true, is_known, answers = map(on_device, (batch.is_true, batch.is_known, batch.answers))
         linked = np.flatnonzero(batch.answers[:, 0] != IGNORED)
@@ -83,7 +73,7 @@ class Objective:
             rows = on_device(linked)
             vectors, targets = self._choices(batch, linked, read[0][1].queries[rows].detach())
         span_weights = is_known * on_device(np.array(SPAN_WEIGHTS, np.float32))
-        mentions, losses, tallies = max(1, len(answers)), [], []
+        mentions, losses = max(1, len(answers)), []
         for weight, (spans, projection) in zip(PRESET_WEIGHTS, read, strict=True):
             # In full precision: logits reach some tens, which bfloat16 holds too coarsely.
             logits = projection.queries[rows] @ vectors.T
@@ -99,20 +89,12 @@ class Objective:
                 spans, is_true.float(), span_weights, reduction="sum"
             )
             losses.append(weight * (detection + _surprise(logits, targets) + TYPE_WEIGHT * kinds) / mentions)
-            proposed, is_name = (spans[..., NAME] > 0) & is_known[..., NAME], is_true[..., NAME]
-            is_first = logits.argmax(dim=1) == targets if len(linked) else targets
-            counts = (proposed & is_name, proposed, is_name, is_first, targets >= 0)
-            tallies.append(torch.stack([marks.sum() for marks in counts]))
-        return torch.stack(losses).sum(), torch.stack(tallies)
+        return torch.stack(losses).sum()
 
     def _choices(self, batch: Batch, linked: np.ndarray, queries: Tensor) -> tuple[Tensor, Tensor]:
         """The vectors of the batch's answers, rivals and hard negatives, and each answer's place there."""
         table, on_device = self.entities.table, self.run.tensor
-        groups = min(GROUPS, 1 + len(table) // GROUP_SIZE)
-        pool = torch.randint(len(table), (groups, GROUP_SIZE), device=table.device)
-        scores, within = (queries.to(table.dtype) @ table[pool.ravel()].T).view(-1, *pool.shape).max(dim=2)
-        best = scores.topk(min(MINED, groups)).indices
-        mined = pool[best, within.gather(1, best)].ravel()
+        mined = _hard_negatives(queries, table)
         right = batch.answers[linked, 0]
         answers, firsts, targets = np.unique(right, return_index=True, return_inverse=True)
         # The answers come first, and a repeat among the others would count a right entity as a wrong one.
@@ -124,6 +106,16 @@ class Objective:
             on_device(batch.sources[linked[firsts]]), (0, 0, 0, len(rows) - len(answers))
         )
         return self.entities.vectors(rows, *sources.T), on_device(targets)
+
+
+def _hard_negatives(queries: Tensor, table: Tensor) -> Tensor:
+    stride = max(1, len(table) // POOL)
+    first, size = int(torch.randint(stride, ())), min(GROUP_SIZE, len(table))
+    groups = len(table) // stride // size
+    scores = (queries.to(table.dtype) @ table[first::stride][: groups * size].T).view(-1, groups, size)
+    best = scores.amax(dim=2).topk(min(MINED, groups)).indices
+    within = scores.take_along_dim(best[:, :, None], dim=1).argmax(dim=2)
+    return first + stride * (size * best + within).ravel()
 
 
 def _surprise(logits: Tensor, targets: Tensor) -> Tensor:

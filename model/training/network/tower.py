@@ -9,13 +9,15 @@ from torch import Tensor, nn
 
 from deixis._shared.arrays import Ints
 from deixis.index.entity_types import ENTITY_TYPES
-from deixis.index.vectors import CONTEXT_DIMENSIONS, ROWS_AT_ONCE, VectorTable
+from deixis.index.store import Column
+from deixis.index.vectors import CONTEXT_DIMENSIONS, VectorTable
 from deixis.model.training.catalogue.counting import INLINK_WEIGHT
 from deixis.model.training.network.evidence import Evidence
 
 PIECE_DIMENSIONS = 128
 HIDDEN = 1024
 OWN_DROPOUT = 0.3
+ROWS_AT_ONCE = 8192
 HALF_LENGTH = math.sqrt(0.5)
 
 
@@ -28,7 +30,8 @@ class EntitySide(Protocol):
 
 
 class FixedVectors:
-    def __init__(self, vectors: VectorTable, device: str) -> None:
+    def __init__(self, vectors: Column, device: str) -> None:
+        assert isinstance(vectors, VectorTable)
         self.table = torch.cat(
             [torch.from_numpy(vectors[part]).to(device, torch.bfloat16) for part in vectors.parts()]
         )
@@ -54,7 +57,7 @@ class EntityTower(nn.Module):
         nn.init.normal_(self.pieces.weight, std=0.05)
         nn.init.zeros_(self.own.weight)
         width = evidence.described.shape[1] + evidence.pages.shape[1] + 2 * PIECE_DIMENSIONS + 32 + 3
-        deep = [nn.Dropout(0.1), nn.Linear(width, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, HIDDEN), nn.GELU()]
+        deep = [nn.Linear(width, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, HIDDEN), nn.GELU()]
         self.deep = nn.Sequential(*deep, nn.Linear(HIDDEN, CONTEXT_DIMENSIONS))
         self.direct = nn.Linear(width, CONTEXT_DIMENSIONS, bias=False)
         own_rows = np.zeros(count, np.int64)
@@ -98,10 +101,12 @@ class EntityTower(nn.Module):
     def all_contexts(self) -> Tensor:
         was_training = self.training
         self.eval()
-        parts = torch.arange(len(self.table), device=self.table.device).split(ROWS_AT_ONCE)
-        contexts = torch.cat([self.contexts(rows, 0 * rows, 0 * rows).half() for rows in parts])
+        contexts = self.table.new_empty(len(self.table), CONTEXT_DIMENSIONS, dtype=torch.float16)
+        for rows in torch.arange(len(self.table), device=self.table.device).split(ROWS_AT_ONCE):
+            contexts[rows] = self.contexts(rows, 0 * rows, 0 * rows).half()
         self.train(was_training)
         return contexts
 
     def refresh_table(self) -> None:
-        self.table.copy_(torch.cat([self.all_contexts(), self.evidence.names], dim=1) * HALF_LENGTH)
+        self.table[:, :CONTEXT_DIMENSIONS] = self.all_contexts() * HALF_LENGTH
+        self.table[:, CONTEXT_DIMENSIONS:] = self.evidence.names * HALF_LENGTH

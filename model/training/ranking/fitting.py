@@ -1,8 +1,7 @@
-"""The ranker stages: pose each fold's readings, train on them, and calibrate on the dev text."""
+"""The ranker stages: pose each fold's readings, and train on them."""
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -12,23 +11,21 @@ from deixis.index import tables
 from deixis.index.store import Store
 from deixis.index.vectors import VectorTable
 from deixis.model.bundle.feature_names import FeatureNames
-from deixis.model.bundle.manifest import DESCRIBER, preset_file
+from deixis.model.bundle.manifest import DESCRIBER, Preset, preset_file
 from deixis.model.bundle.weights import save_weights
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.linking.description_head import Describer, entity_words
 from deixis.model.linking.features.inputs import CURRENT_FEATURES
 from deixis.model.linking.ranker import Choice, Ranker, RankerInput
-from deixis.model.training.catalogue.counting import FACTS, open_store
-from deixis.model.training.genres import FOLDS
+from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import read_lessons
 from deixis.model.training.loop import Run, in_parallel
 from deixis.model.training.network.objective import preset_taps
 from deixis.model.training.network.start import PRESETS
-from deixis.model.training.network.type_prediction import TYPES
-from deixis.model.training.ranking.calibration import calibrate
+from deixis.model.training.network.storing import open_trained_store
 from deixis.model.training.ranking.exercises import Exercise, Poser, joined, with_newcomers
-from deixis.model.training.ranking.readings import Reading, Readings
+from deixis.model.training.ranking.readings import READ_FOLDS, Reading, Readings
 from deixis.model.training.stages import Job
 
 PRESET = "preset.json"
@@ -37,35 +34,28 @@ MENTIONS_PER_STEP = {"cpu": 192, "cuda": 768}
 FIRST_PASS_WEIGHT = 0.5
 NEWCOMER_ONE_IN, NEWCOMER_POPULARITY = 20, 200
 READINGS_AT_ONCE = 64
+Folds = Mapping[int, Sequence[Reading]]
 
 
 def train_neural_ranker(job: Job, preset: str) -> None:
-    folds = [Readings(job.inputs[f"reading-{fold}"], preset) for fold in range(FOLDS)]
+    folds = {fold: Readings(job.inputs[f"reading-{fold}"], preset) for fold in READ_FOLDS}
     taps = preset_taps(job.settings, read_config(job.inputs["start"]))[PRESETS.index(preset)]
-    train_ranker(job, preset, folds, Readings(job.inputs["reading"], preset), CURRENT_FEATURES, (taps,))
+    train_ranker(job, preset, folds, CURRENT_FEATURES, (taps,))
 
 
-def train_ranker(
-    job: Job,
-    preset: str,
-    folds: Sequence[Sequence[Reading]],
-    dev: Sequence[Reading],
-    features: FeatureNames,
-    taps: tuple[int, ...],
-) -> None:
+def train_ranker(job: Job, preset: str, folds: Folds, features: FeatureNames, taps: tuple[int, ...]) -> None:
     run = Run(job.settings.seed, job.device, job.scratch)
-    store = open_store(job.inputs["catalogue"], VectorTable.open(job.inputs["vectors"]))
-    store = replace(store, types=np.load(job.inputs["types"] / TYPES))
-    exercises, vectors = _exercises(job, store, folds, features, run)
+    exercises, vectors = _exercises(job, open_trained_store(job), folds, features, run)
     torch.manual_seed(run.seed)
     ranker = Ranker(features)
     _fit(ranker, exercises, vectors, job.settings.ranker_epochs, run)
     save_weights(ranker.cpu(), job.out / preset_file(preset, "ranker"))
-    (job.out / PRESET).write_text(calibrate(dev, ranker, store, taps, run.workers).model_dump_json())
+    untuned = Preset(taps=taps, threshold=0.5, certainty_power=1, features=features)
+    (job.out / PRESET).write_text(untuned.model_dump_json())
 
 
 def _exercises(
-    job: Job, store: Store, folds: Sequence[Sequence[Reading]], features: FeatureNames, run: Run
+    job: Job, store: Store, folds: Folds, features: FeatureNames, run: Run
 ) -> tuple[list[Exercise], VectorTable]:
     """Some entities are posed as newcomers, so that synced and own ones get a fair chance."""
     facts = tables.read_table(job.inputs["catalogue"] / FACTS)
@@ -77,15 +67,17 @@ def _exercises(
             map(entity_words, (titles[row] for row in rows), facts["definition"].take(rows).to_pylist())
         )
         store = with_newcomers(
-            store, rows, Describer.open(job.inputs["describer"] / DESCRIBER).contexts_of(words)
+            store, rows, Describer.open(job.inputs["describer"] / DESCRIBER).describe(words)[0]
         )
     tuning = [lesson for lesson in read_lessons(job.inputs["lessons"] / LESSONS) if lesson.part == "tune"]
     is_held_out = facts["is_held_out"].to_numpy()
-    posers = [
-        Poser(store, [lesson for lesson in tuning if lesson.fold == fold], is_new, is_held_out, features)
-        for fold in range(FOLDS)
-    ]
-    shares = [(fold, low) for fold in range(FOLDS) for low in range(0, len(folds[fold]), READINGS_AT_ONCE)]
+    posers = {
+        fold: Poser(
+            store, [lesson for lesson in tuning if lesson.fold == fold], is_new, is_held_out, features
+        )
+        for fold in folds
+    }
+    shares = [(fold, low) for fold in folds for low in range(0, len(folds[fold]), READINGS_AT_ONCE)]
 
     def posed(number: int) -> list[Exercise]:
         fold, low = shares[number]

@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from deixis._shared.arrays import Ints
 from deixis.index.names import name_vectors
-from deixis.index.search.exact import Search, TorchSearch
-from deixis.index.vectors import CONTEXT_DIMENSIONS, VectorTable
+from deixis.index.search.exact import Search
+from deixis.index.store import Store
+from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection.mentions import TRAITS, Mentions, span_names
 from deixis.model.linking.candidates import NEIGHBOURS
 from deixis.model.text.passages import Passage
-from deixis.model.training.catalogue.counting import open_store
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import (
     UNKNOWN,
@@ -27,14 +27,17 @@ from deixis.model.training.lessons.lesson import (
     write_lessons,
     written_out,
 )
-from deixis.model.training.lessons.rewriting import copies
+from deixis.model.training.lessons.rewriting import roughened, short_texts
 from deixis.model.training.loop import Run
 from deixis.model.training.network.objective import Network
 from deixis.model.training.network.start import PRESETS, open_cutter
+from deixis.model.training.network.storing import open_search, open_trained_store
 from deixis.model.training.stages import Job
 
 FILES = (LESSONS, *(f"{preset}.npz" for preset in PRESETS))
-CHARACTERS_AT_ONCE = 120_000
+# The first fold is learned before any is read.
+READ_FOLDS = (1, 2)
+CHARACTERS_AT_ONCE = 40_000
 SENTENCES = 8
 SMALL_TRAITS = np.dtype(
     [
@@ -53,28 +56,28 @@ class Reading:
     neighbours: Ints | None
 
 
-def held_out_lessons(
-    lessons: Sequence[Lesson], fold: int | None, seed: int, rewrites: bool = True
-) -> list[Lesson]:
-    """A fold's tuning text with its rewritten copies or, for no fold, the dev text as it is."""
+def held_out_lessons(lessons: Sequence[Lesson], fold: int, seed: int, rewrites: bool = True) -> list[Lesson]:
+    """A fold's tuning text, with its rewritten copies."""
     random = Random(seed)
     written: list[Lesson] = []
     for lesson in lessons:
-        if (lesson.part, lesson.fold) == ("tune", fold) or (lesson.part == "dev" and fold is None):
+        if (lesson.part, lesson.fold) == ("tune", fold):
             texts = [lesson.stretches()]
-            for _ in range(1, lesson.genre.ranking if rewrites and fold is not None else 1):
+            for _ in range(1, lesson.genre.ranking if rewrites else 1):
                 # An article is long and easy, and its sentences are what the ranker needs more of.
-                texts += islice(copies(lesson, random, SENTENCES), lesson.genre.name == "wikipedia", None)
+                texts += [] if lesson.genre.name == "wikipedia" else [roughened(lesson, random)]
+                texts += short_texts(lesson, random, SENTENCES)
             written += (replace(lesson, text=text, labels=labels) for text, labels in map(written_out, texts))
     return written
 
 
-def read_held_out(job: Job, fold: int | None) -> None:
+def read_held_out(job: Job, fold: int, by: str) -> None:
     lessons = held_out_lessons(read_lessons(job.inputs["lessons"] / LESSONS), fold, job.settings.seed)
     write_lessons(lessons, job.out / LESSONS)
-    search = TorchSearch(VectorTable.open(job.inputs["vectors"]), job.device)
+    store = open_trained_store(job)
+    search = open_search(job, store)
     parts: list[list[dict[str, np.ndarray]]] = [[] for _ in PRESETS]
-    for batch in NetworkReader(job, "tuning" if fold is None else f"tuning-{fold}").read(lessons):
+    for batch in NetworkReader(job, by, store).read(lessons):
         for own, documents in zip(parts, batch, strict=True):
             own.append(_as_arrays(documents, search))
     for preset, own in zip(PRESETS, parts, strict=True):
@@ -83,9 +86,9 @@ def read_held_out(job: Job, fold: int | None) -> None:
 
 
 class NetworkReader:
-    def __init__(self, job: Job, stage: str) -> None:
+    def __init__(self, job: Job, stage: str, store: Store) -> None:
         self._network = Network(job.inputs["start"], job.inputs[stage], job.settings).to(job.device).eval()
-        self._cutter, self._store = open_cutter(job.inputs["start"]), open_store(job.inputs["catalogue"])
+        self._cutter, self._store = open_cutter(job.inputs["start"]), store
         self._run = Run(job.settings.seed, job.device, job.scratch)
 
     @torch.inference_mode()

@@ -10,7 +10,7 @@ from deixis._bulk.inputs import Item
 from deixis._shared.errors import DeviceError, InputError
 from deixis._shared.options import Options
 from deixis._shared.result import Result
-from deixis._shared.types import Document, Mention
+from deixis._shared.types import Document, Mention, SalientEntity
 
 if TYPE_CHECKING:
     from deixis._linker import Linker
@@ -27,6 +27,7 @@ class Outcome:
     mentions: list[Mention]
     # (code, message)
     error: tuple[str, str] | None = None
+    entities: list[SalientEntity] | None = None
 
 
 def link_stream(linker: "Linker", items: Iterable[Item], options: Options) -> Iterator[Outcome]:
@@ -80,5 +81,6 @@ def _outcome(item: Item, future: Future[Result], start: Callable[[Document], Fut
             raise DeviceError(
                 f"The model fails on any text, with {fault!r}. With --out, the same command carries on."
             ) from fault
-    error = future.exception()
-    return failure(item, error) if error else Outcome(item, future.result().mentions)
+    if error := future.exception():
+        return failure(item, error)
+    return Outcome(item, future.result().mentions, entities=future.result().entities)

@@ -13,8 +13,8 @@ from pydantic_core import to_json
 
 from deixis._bulk.linking import Outcome
 from deixis._shared.highlights import for_terminal
-from deixis._shared.rows import COLUMNS, mention_row
-from deixis._shared.types import Mention
+from deixis._shared.rows import COLUMNS, SALIENCE, mention_rows
+from deixis._shared.types import Mention, SalientEntity
 from deixis.model.formats.muc import Tag, as_document, write_markup
 
 Format = Literal["jsonl", "csv", "parquet", "muc", "highlight"]
@@ -26,18 +26,23 @@ FORMATS_BY_SUFFIX: dict[str, Format] = {
 }
 # The extracted text of a web page, PDF or Word file. A job with no such input has no such column.
 TEXT_COLUMN = "document_text"
-TABLE_COLUMNS = {"id": str, **COLUMNS, "error": str, TEXT_COLUMN: str}
+COLUMN_TYPES = {"id": str, **COLUMNS, "error": str, SALIENCE: float, TEXT_COLUMN: str}
 FIRST_RELEASE_COLUMNS = (
     *("id", "start", "end", "text", "type", "score", "entity_id", "title", "url", "page_id", "wikidata_id"),
     *("date_or_time", "amount", "currency", "error"),
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 MENTIONS = TypeAdapter(list[Mention])
+SUMMARY = TypeAdapter(list[SalientEntity])
 ROWS_PER_GROUP = 20_000
 
 
-def table_columns(has_extracted_text: bool) -> tuple[str, ...]:
-    return tuple(name for name in TABLE_COLUMNS if has_extracted_text or name != TEXT_COLUMN)
+def table_columns(has_extracted_text: bool, has_summary: bool) -> tuple[str, ...]:
+    """Later columns come last, so that the first ones keep their places."""
+    is_wanted = {TEXT_COLUMN: has_extracted_text, SALIENCE: has_summary}
+    return tuple(
+        name for name in dict.fromkeys([*FIRST_RELEASE_COLUMNS, *COLUMN_TYPES]) if is_wanted.get(name, True)
+    )
 
 
 def header(kind: Format, columns: Sequence[str]) -> bytes:
@@ -50,7 +55,9 @@ def render(outcome: Outcome, kind: Format, columns: Sequence[str], is_alone: boo
     identifier, mentions = outcome.item.id, outcome.mentions
     text = outcome.item.text if outcome.item.is_extracted else None
     if kind == "csv":
-        rows = _table_rows(identifier, mentions, outcome.error and outcome.error[1], text)
+        rows = _table_rows(
+            identifier, mentions, outcome.entities or [], outcome.error and outcome.error[1], text
+        )
         return _csv_lines([[_as_text(row[name]) for name in columns] for row in rows])
     if kind in ("muc", "highlight") and outcome.error:
         return b""
@@ -65,7 +72,8 @@ def render(outcome: Outcome, kind: Format, columns: Sequence[str], is_alone: boo
             to_json({"id": identifier, "error": dict(zip(("code", "message"), outcome.error, strict=True))})
             + b"\n"
         )
-    return to_json({"id": identifier, "mentions": mentions} | ({"text": text} if text else {})) + b"\n"
+    fields = {"id": identifier, "mentions": mentions, "entities": outcome.entities, "text": text or None}
+    return to_json({name: value for name, value in fields.items() if value is not None}) + b"\n"
 
 
 def write_parquet(lines: Iterable[bytes], path: Path, columns: Sequence[str]) -> None:
@@ -73,13 +81,14 @@ def write_parquet(lines: Iterable[bytes], path: Path, columns: Sequence[str]) ->
     import pyarrow.parquet
 
     types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
-    schema = pa.schema([(name, types[TABLE_COLUMNS[name]]) for name in columns])
+    schema = pa.schema([(name, types[COLUMN_TYPES[name]]) for name in columns])
     rows = (
         row
         for result in map(json.loads, lines)
         for row in _table_rows(
             result["id"],
             MENTIONS.validate_python(result.get("mentions", [])),
+            SUMMARY.validate_python(result.get("entities", [])),
             result.get("error", {}).get("message"),
             result.get("text"),
         )
@@ -100,10 +109,14 @@ def parquet_columns(path: Path) -> tuple[str, ...] | None:
 
 
 def _table_rows(
-    identifier: str | int, mentions: list[Mention], error: str | None, text: str | None
+    identifier: str | int,
+    mentions: list[Mention],
+    summary: list[SalientEntity],
+    error: str | None,
+    text: str | None,
 ) -> Iterator[dict[str, Any]]:
     """A row for each mention. A document with none still has a row. Its text stands in its first alone."""
-    for row in list(map(mention_row, mentions)) or [dict.fromkeys(COLUMNS)]:
+    for row in mention_rows(mentions, summary) or [dict.fromkeys([*COLUMNS, SALIENCE])]:
         yield {"id": str(identifier), **row, "error": error, TEXT_COLUMN: text}
         text = None
 

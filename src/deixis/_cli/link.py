@@ -20,6 +20,7 @@ from deixis._cli import options
 from deixis._shared.errors import InputError
 from deixis._shared.options import Options
 from deixis._shared.types import OffsetUnit
+from deixis.index.entity_types import check_types
 
 THREADS_PER_ACTOR = 2
 
@@ -71,6 +72,12 @@ def link(
         datetime | None, Option(formats=["%Y-%m-%d"], help="Gives its year to dates that have none.")
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Say what found each mention.")] = False,
+    types: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Give only entities of these types, such as Corporation."),
+    ] = None,
+    concepts: Annotated[bool, Option("--concepts", help="Also link common nouns and terms.")] = False,
+    summary: Annotated[bool, Option("--summary", help="Add each entity's salience.")] = False,
     ray: Annotated[
         str | None, Option(metavar="[ADDRESS]", help="Run on this Ray cluster, or on a new local one.")
     ] = None,
@@ -89,8 +96,12 @@ def link(
         expressions=expressions or kind == "muc",
         reference_date=reference_date and reference_date.date(),
         explain=explain,
+        types=types and sorted({name.strip() for listed in types for name in listed.split(",")}),
+        concepts=concepts,
+        summary=summary,
     )
-    columns = table_columns(any(item.is_extracted for item in source.sources()))
+    check_types(chosen.types or ())
+    columns = table_columns(any(item.is_extracted for item in source.sources()), summary)
     job = Job(source, chosen, kind, columns, source.is_one_text, loading)
     run = _on_ray(names, loading, ray) if ray else Job.run_here
     if out:

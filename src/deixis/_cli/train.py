@@ -76,6 +76,7 @@ def train(
         logging.getLogger("deixis").warning(
             "Budgets in characters or sentences are ignored. Use --pretraining-pieces."
         )
+    from deixis.model.bundle.cache import Cache
     from deixis.model.runtime.devices import resolve_device
 
     chosen = {
@@ -94,7 +95,6 @@ def train(
     }
     device = resolve_device(device)
     if preset == "paper" and data:
-        from deixis.model.bundle.cache import Cache
         from deixis.model.bundle.manifest import Bundle
         from deixis.model.loading import Loader
         from deixis.model.training.paper import PaperRecipe
@@ -105,7 +105,9 @@ def train(
     else:
         from deixis.model.training.recipe import plan_work, train_bundle
 
-        plan = plan_work(work, data, Settings(**_given(chosen, Settings)), device, encoder, model)
+        plan = plan_work(
+            work, data, Settings(**_given(chosen, Settings)), device, Cache(cache_dir), encoder, model
+        )
         if until:
             print(f"The stage is in {plan.result(until)}")
             return

@@ -14,7 +14,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from deixis._shared.errors import InputError, ServiceError
 from deixis._shared.options import LinkOptions, Options
 from deixis._shared.result import Result
-from deixis._shared.types import Document, Entity, Mention, Span
+from deixis._shared.types import Document, Entity, Mention, SalientEntity, Span
 
 DOCUMENTS_PER_REQUEST = 64
 BYTES_PER_REQUEST = 1_000_000
@@ -22,6 +22,7 @@ RETRIED_STATUSES = (429, 502, 503, 504)
 REFUSED_INPUT = ("invalid_json", "invalid_request", "too_large")
 FIRST_WAIT_SECONDS = 0.5
 MENTIONS, ENTITY = TypeAdapter(list[Mention]), TypeAdapter(Entity)
+SUMMARY: TypeAdapter[list[SalientEntity] | None] = TypeAdapter(list[SalientEntity] | None)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Calls:
                     raise _error(linked["error"], 500)
                 mentions = MENTIONS.validate_python(linked["mentions"])
                 unknown = linked.get("unknown_candidates", [])
-                results.append(Result(reply["model"], mentions, unknown, document.text, unit))
+                summary = SUMMARY.validate_python(linked.get("entities"))
+                results.append(Result(reply["model"], mentions, unknown, document.text, unit, summary))
         return results
 
     def entity(self, reference: str | int) -> Call[Entity | None]:

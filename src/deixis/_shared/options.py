@@ -1,5 +1,6 @@
 """The options of one call, checked."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from numbers import Integral, Real
@@ -20,6 +21,9 @@ class LinkOptions(TypedDict, total=False):
     expressions: bool
     reference_date: date | None
     explain: bool
+    types: Collection[str] | None
+    concepts: bool
+    summary: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Options:
     expressions: bool = False
     reference_date: date | None = None
     explain: bool = False
+    types: Collection[str] | None = None
+    concepts: bool = False
+    summary: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.top_k, Integral) or self.top_k < 0:
@@ -44,6 +51,10 @@ class Options:
             check_choice("detector", self.detector, DetectorName)
         if not isinstance(self.reference_date, date | None):
             raise InputError(f"reference_date: must be a datetime.date, not {self.reference_date!r}")
+        if self.types is not None:
+            is_list = isinstance(self.types, Collection) and not isinstance(self.types, str)
+            if not (is_list and self.types and all(isinstance(name, str) for name in self.types)):
+                raise InputError('types: must list at least one type, such as ["Person"], or be left out')
 
 
 def check_choice(name: str, value: object, choices: object) -> None:

@@ -3,11 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from deixis._shared.rows import mention_row
-from deixis._shared.types import (
-    Mention,
-    OffsetUnit,
-)
+from deixis._shared.rows import mention_rows
+from deixis._shared.types import Mention, OffsetUnit, SalientEntity
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +16,12 @@ class Result:
     unknown_candidates: list[str | int]
     text: str = field(default="", repr=False)
     offsets: OffsetUnit = field(default="codepoint", repr=False)
+    # Most salient first, if a summary was asked for.
+    entities: list[SalientEntity] | None = None
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each mention, as `pandas.DataFrame` takes them."""
-        return list(map(mention_row, self.mentions))
+        return mention_rows(self.mentions, self.entities)
 
     def _repr_html_(self) -> str:
         # It needs numpy and typer, which `import deixis` does without.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from deixis._shared.types import Mention, Money
+from deixis._shared.types import Mention, Money, SalientEntity
 
 COLUMNS = {
     "start": int,
@@ -18,15 +18,29 @@ COLUMNS = {
     "date_or_time": str,
     "amount": float,
     "currency": str,
+    "types": str,
+    "description": str,
 }
+# Only with a summary.
+SALIENCE = "salience"
 
 
-def mention_row(mention: Mention) -> dict[str, Any]:
+def mention_rows(mentions: list[Mention], summary: list[SalientEntity] | None) -> list[dict[str, Any]]:
+    rows = list(map(_mention_row, mentions))
+    if summary is not None:
+        saliences = {position: item.salience for item in summary for position in item.mentions}
+        for position, row in enumerate(rows):
+            row[SALIENCE] = saliences.get(position)
+    return rows
+
+
+def _mention_row(mention: Mention) -> dict[str, Any]:
     row: dict[str, Any] = dict.fromkeys(COLUMNS)
     row |= {name: getattr(mention, name) for name in ("start", "end", "text", "type", "score")}
     if entity := mention.entity:
         row |= {name: getattr(entity, name) for name in ("title", "url", "page_id", "wikidata_id")}
-        row["entity_id"] = entity.id
+        row |= {"entity_id": entity.id, "types": "|".join(entity.types) or None}
+        row["description"] = entity.description
     if isinstance(mention.value, Money):
         row |= {"amount": mention.value.amount, "currency": mention.value.currency}
     elif mention.value is not None:

@@ -1,7 +1,7 @@
 """What goes into the linker and what comes out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import pydantic.dataclasses
@@ -62,6 +62,18 @@ class Entity:
     url: str | None
     page_id: int | None
     wikidata_id: str | None
+    # schema.org names, narrowest first. Neither of these two tells one entity from another.
+    types: tuple[str, ...] = field(default=(), compare=False)
+    description: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class SalientEntity:
+    """An entity's share in what a document is about, and the positions of its mentions in their list."""
+
+    entity: Entity
+    salience: float
+    mentions: list[int]
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,9 +12,10 @@ from deixis.model.bundle.manifest import Bundle
 from deixis.model.encoder.packed import read_packed
 from deixis.model.linking.calibration import tempered
 from deixis.model.loading import Loader
-from deixis.model.training import loop
+from deixis.model.training import checkpoints, loop
+from deixis.model.training.choosing import best_trust
+from deixis.model.training.network.objective import Objective
 from deixis.model.training.paper import PaperRecipe
-from deixis.model.training.ranking.calibration import best_trust
 from deixis.model.training.settings import PaperSettings
 from deixis.model.training.stages import DIGESTS
 
@@ -42,13 +43,30 @@ def test_an_interrupted_stage_carries_on_to_the_very_same_weights(tiny, tmp_path
         return tiny_world.work(tiny, folder, pretraining_pieces=8 * 512).result("pretraining")
 
     unbroken = stage(tmp_path / "unbroken")
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", -1)
     monkeypatch.setattr(loop.torch, "save", save_or_die)
     with pytest.raises(KeyboardInterrupt):
         stage(tmp_path / "work")
     assert (stage(tmp_path / "work") / DIGESTS).read_text() == (unbroken / DIGESTS).read_text()
     # Only the step that was cut short was run twice.
     assert saved_steps == [1, 2, 3, 4, 4, 5, 6, 7, 8]
+
+
+def test_a_longer_run_carries_on_from_a_shorter_one_to_the_weights_of_an_unbroken_one(
+    tiny, tmp_path, monkeypatch
+):
+    def digests(folder, steps):
+        shutil.copytree(tiny / "work", folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lasting"))
+        stage = tiny_world.work(tiny, folder, pretraining_pieces=steps * 512).result("pretraining")
+        return (stage / DIGESTS).read_text()
+
+    unbroken = digests(tmp_path / "unbroken", 20)
+    digests(tmp_path / "work", 10)
+    losses, real = [], Objective.loss
+    monkeypatch.setattr(Objective, "loss", lambda *arguments: losses.append(1) or real(*arguments))
+    assert digests(tmp_path / "work", 20) == unbroken
+    # The shorter run's rates were steady for seven steps.
+    assert len(losses) == 13
 
 
 def test_a_stage_runs_again_only_if_what_it_reads_has_changed(tiny, tmp_path):

@@ -130,9 +130,11 @@ def test_a_job_keeps_the_columns_that_it_began_with(begin, link, monkeypatch, ou
     else:
         begin(out)
         columns = list(outputs.table_columns(has_extracted_text=False))
-    real = outputs.mention_row
-    monkeypatch.setattr(outputs, "TABLE_COLUMNS", {"later": str} | outputs.TABLE_COLUMNS)
-    monkeypatch.setattr(outputs, "mention_row", lambda mention: {"later": "x"} | real(mention))
+    real = outputs.mention_rows
+    monkeypatch.setattr(outputs, "COLUMN_TYPES", {"later": str} | outputs.COLUMN_TYPES)
+    monkeypatch.setattr(
+        outputs, "mention_rows", lambda *given: [{"later": "x"} | row for row in real(*given)]
+    )
     link(out)
     assert [list(row) for row in table(out)] == [columns] * 3
     assert [(row["id"], row["title"]) for row in table(out)[1:]] == [

@@ -1,0 +1,63 @@
+"""What a document is about: its entities, each with its share of the document's attention."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from deixis._shared.arrays import Floats, unit
+from deixis._shared.types import Entity, Mention, SalientEntity
+from deixis.index.store import Store
+from deixis.index.vectors import CONTEXT_DIMENSIONS
+
+# The type of a mention that is no name.
+CONCEPT = "CONCEPT"
+# Of a softmax over a document's entities. `benchmarks/salience.py --fit` prints them.
+WEIGHTS = {
+    "mentions": 1.0,
+    "rank": -1.0,
+    "spread": 0.0,
+    "score": 0.0,
+    "centrality": 0.0,
+    "popularity": 0.0,
+    "is_concept": 0.0,
+}
+
+
+def summary(mentions: Sequence[Mention], store: Store) -> list[SalientEntity]:
+    """Most salient first."""
+    groups = grouped(mentions)
+    if not groups:
+        return []
+    signs = salience_signs(mentions, groups, store)
+    logits = sum(weight * signs[name] for name, weight in WEIGHTS.items())
+    shares = np.exp(logits - np.max(logits))
+    listed = map(SalientEntity, groups, (shares / shares.sum()).tolist(), groups.values())
+    return sorted(listed, key=lambda item: -item.salience)
+
+
+def grouped(mentions: Sequence[Mention]) -> dict[Entity, list[int]]:
+    groups: dict[Entity, list[int]] = {}
+    for position, mention in enumerate(mentions):
+        if mention.entity:
+            groups.setdefault(mention.entity, []).append(position)
+    return groups
+
+
+def salience_signs(
+    mentions: Sequence[Mention], groups: dict[Entity, list[int]], store: Store
+) -> dict[str, Floats]:
+    own = [[mentions[position] for position in positions] for positions in groups.values()]
+    counts = np.array(list(map(len, own)))
+    firsts, lasts = (np.array([pick(item.start for item in some) for some in own]) for pick in (min, max))
+    rows = store.entities.resolve([entity.id for entity in groups])
+    contexts = unit(store.vectors[rows][:, :CONTEXT_DIMENSIONS])
+    return {
+        "mentions": np.log(counts),
+        "rank": np.log1p(firsts.argsort().argsort()),
+        "spread": (lasts - firsts) / (1 + lasts.max()),
+        "score": np.array([max(item.score for item in some) for some in own]),
+        # How like the document's other entities it is.
+        "centrality": (contexts @ contexts.sum(axis=0) - 1) / max(1, len(rows) - 1),
+        "popularity": np.log1p(store.popularity[rows]),
+        "is_concept": np.array([some[0].type == CONCEPT for some in own], float),
+    }
