@@ -48,7 +48,8 @@ HEADERS: dict[Code, dict[str, str]] = {
 }
 INPUT_CODES: dict[type[Exception], Code] = {TooLargeError: "too_large", TurtleError: "invalid_turtle"}
 LINKING_REFUSALS = (400, 401, 408, 413, 422, 429, 503)
-LONGEST_MESSAGE = 400
+# Room for the list of all types.
+LONGEST_MESSAGE = 700
 
 
 class Refusal(DeixisError):

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI
-from starlette.middleware.cors import CORSMiddleware
 
 import deixis
 from deixis._linker import Linker
@@ -15,8 +14,9 @@ from deixis.app.logs import log
 from deixis.app.metrics import Metrics
 from deixis.app.middleware.access import OPEN_PATHS, SECURITY_SCHEMES, RequireKey
 from deixis.app.middleware.admission import Admission
+from deixis.app.middleware.origins import Origins
 from deixis.app.middleware.tracing import Tracing
-from deixis.app.peers import azure, rel, spotlight
+from deixis.app.peers import azure, reconcile, rel, spotlight
 from deixis.app.routes import entities, gerbil, link, pages, status
 from deixis.app.service import Service
 from deixis.app.settings import Settings
@@ -29,6 +29,7 @@ ROUTERS: tuple[APIRouter, ...] = (
     spotlight.router,
     azure.router,
     rel.router,
+    reconcile.router,
     pages.router,
 )
 
@@ -67,14 +68,7 @@ def create_app(load: Callable[[], Linker], settings: Settings, waits_for_model: 
         app.add_middleware(RequireKey, settings.api_key)
         _document_key(app)
     app.add_middleware(Tracing, metrics, {*app.openapi()["paths"], *OPEN_PATHS})
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST"],
-            allow_headers=["Authorization", "X-Request-ID"],
-            expose_headers=["Retry-After", "X-Request-ID"],
-        )
+    app.add_middleware(Origins, settings.cors_origins)
     return app
 
 

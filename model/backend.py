@@ -12,6 +12,7 @@ from deixis.model.detection.mentions import Mentions
 from deixis.model.encoder.runtimes import Encoder
 from deixis.model.heads import ReadsMentions
 from deixis.model.linking.candidates import NEIGHBOURS
+from deixis.model.runtime.shared_work import Lookup, Read, Work
 from deixis.model.text.passages import Passage
 
 
@@ -34,3 +35,10 @@ class Backend:
     def neighbours(self, queries: torch.Tensor) -> Ints:
         assert self.search
         return self.search.search(queries, NEIGHBOURS) if len(queries) else np.zeros((0, NEIGHBOURS), int)
+
+    def answer(self, work: Work) -> object:
+        """One document's work by itself, with no scheduler."""
+        if isinstance(work, Read):
+            alone = ([passage] for passage in work.passages)
+            return [self.read(one, self.encode([one[0].window.pieces]))[0] for one in alone]
+        return self.neighbours(work.queries) if isinstance(work, Lookup) else None

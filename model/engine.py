@@ -16,6 +16,7 @@ from deixis.index.store import Store
 from deixis.model.backend import Backend
 from deixis.model.bundle.user_layers import LoadedLayer
 from deixis.model.detection.readers import Reader
+from deixis.model.linking.adapter import Adapter
 from deixis.model.linking.calibration import Ranking
 from deixis.model.linking.description_head import Describer
 from deixis.model.text.cleaning import CleanText
@@ -39,7 +40,8 @@ class Engine:
     device: str
     threads: int
     store: Store
-    spotter: Spotter
+    # They find the names of own entities, and those that the user labelled.
+    spotters: tuple[Spotter, ...]
     backend: Backend
     # By detector, the default first. What the default does not need is loaded at its first use.
     pipelines: dict[DetectorName, Callable[[], Pipeline]]
@@ -48,6 +50,8 @@ class Engine:
     corrections: Corrections = field(default_factory=Corrections)
     layer: LoadedLayer | None = None
     has_types: bool = True
+    # Fitted to the default detector's scores.
+    adapter: Adapter | None = None
 
     @property
     def detector(self) -> DetectorName:

@@ -15,8 +15,8 @@ from deixis.index.own.corrections import Correction, contradictions
 from deixis.index.own.entity_files import ListedEntity
 from deixis.index.store import Store
 from deixis.model.bundle.cache import Cache
-from deixis.model.bundle.manifest import CORRECTIONS, MANIFEST, Bundle
-from deixis.model.bundle.user_layers import change_entities, corrections, own_entities, write_layer
+from deixis.model.bundle.manifest import CORRECTIONS, Bundle
+from deixis.model.bundle.user_layers import change_entities, corrections, write_layer
 from deixis.model.loading import Loader
 
 TWINS_NAMED = 5
@@ -26,30 +26,29 @@ def add_entities(
     out: Path, base: Path | None, listed: Sequence[ListedEntity], only: bool | None, cache: Cache
 ) -> tuple[int, list[str]]:
     """How many own entities the layer then has, and what the user should be told."""
-    bundle = Bundle.open(out if (out / MANIFEST).exists() else base)
-    store = Loader(bundle, cache).base_store
+    notes: list[str] = []
+
+    def check(bundle: Bundle, everyone: list[CustomEntity], is_only: bool) -> None:
+        store = Loader(bundle, cache).base_store
+        notes[:] = _unknown_twins(listed, store)
+        _refuse_shared_twins(everyone, {item.entity.id: item.place for item in listed}, store)
+        apart = [item.entity for item in listed if not item.entity.same_as]
+        if not is_only and (twins := list(_likely_twins(apart, store))):
+            notes.append(
+                f"{len(twins)} of these share a name with a Wikipedia article, which will compete with them: "
+                f"{', '.join(twins[:TWINS_NAMED])}. Where it is the same thing, put its title under same_as."
+            )
+
+    return change_entities(out, base, [item.entity for item in listed], [], only, check), notes
+
+
+def _unknown_twins(listed: Sequence[ListedEntity], store: Store) -> Iterator[str]:
     rows = store.entities.resolve([item.entity.same_as or "" for item in listed]).tolist()
-    added, notes = [], []
     for item, row in zip(listed, rows, strict=True):
         if row == NO_ENTITY and (same_as := item.entity.same_as):
             if not item.is_by_qid:
                 raise InputError(f"{item.place}: same_as: {_unknown(same_as, store)}")
-            notes.append(
-                f"{item.place}: the model has no entity with the QID {same_as}, so this one stands apart."
-            )
-        added.append(item.entity)
-    places = {item.entity.id: item.place for item in listed}
-    everyone = {entity.id: entity for entity in (*own_entities(bundle), *added)}
-    _refuse_shared_twins(list(everyone.values()), places, store)
-    is_beside = not (bundle.layer and bundle.layer.only if only is None else only)
-    if is_beside and (
-        twins := list(_likely_twins([entity for entity in added if not entity.same_as], store))
-    ):
-        notes.append(
-            f"{len(twins)} of these share a name with a Wikipedia article, which will compete with them: "
-            f"{', '.join(twins[:TWINS_NAMED])}. Where it is the same thing, put its title under same_as."
-        )
-    return change_entities(out, base, added, [], only), notes
+            yield f"{item.place}: the model has no entity with the QID {same_as}, so this one stands apart."
 
 
 def _refuse_shared_twins(entities: list[CustomEntity], places: dict[str, str], store: Store) -> None:

@@ -19,9 +19,19 @@ from deixis.index.own.spotting import Spotter
 from deixis.index.search.exact import Search, TorchSearch
 from deixis.index.store import STORE_FILES, Store
 from deixis.index.vectors import VectorTable
+from deixis.model.adapting.examples import Example
+from deixis.model.adapting.fitting import Fit, adapted, fit_adapter
 from deixis.model.backend import Backend
 from deixis.model.bundle.cache import Cache
-from deixis.model.bundle.manifest import CASING, CLASSICAL, DESCRIBER, OWN_ENTITIES, Bundle, preset_file
+from deixis.model.bundle.manifest import (
+    CASING,
+    CLASSICAL,
+    DESCRIBER,
+    LABELS,
+    OWN_ENTITIES,
+    Bundle,
+    preset_file,
+)
 from deixis.model.bundle.search_index import check_library, load_search
 from deixis.model.bundle.user_layers import LoadedLayer, corrections, own_entities
 from deixis.model.bundle.weights import Module, load_weights
@@ -30,6 +40,7 @@ from deixis.model.encoder.packed import VOCABULARY
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.encoder.runtimes import EncoderPlan
 from deixis.model.engine import Engine, Pipeline
+from deixis.model.evaluation.corpus import LabelledDocument, read_corpus
 from deixis.model.format1.heads import DefaultHeads, PaperHeads
 from deixis.model.format1.recasing import RecasingCutter
 from deixis.model.format1.scorer import with_rules
@@ -43,6 +54,10 @@ from deixis.model.runtime.devices import resolve_device, usable_cores
 from deixis.model.text.casing import Recaser
 from deixis.model.text.cleaning import clean_text
 from deixis.model.text.windows import WindowCutter
+
+
+def labelled_documents(bundle: Bundle) -> list[LabelledDocument]:
+    return list(read_corpus(bundle.files[LABELS])) if LABELS in bundle.files else []
 
 
 @dataclass
@@ -59,6 +74,19 @@ class Loader:
     encoder_folder: Path | None = None
 
     def engine(self) -> Engine:
+        """A layer's labels are fitted into the cache, so that they suit whichever model lies under them."""
+        engine = self.unadapted_engine()
+        examples = [Example.of(document, engine.store) for document in labelled_documents(self.bundle)]
+        if not examples:
+            return engine
+
+        def derive(folder: Path) -> None:
+            (folder / "fit.json").write_text(fit_adapter(engine, examples).model_dump_json(), "utf-8")
+
+        folder = self.cache.part("adapter", [engine.model, self.detector], derive)
+        return adapted(engine, examples, Fit.model_validate_json((folder / "fit.json").read_bytes()))
+
+    def unadapted_engine(self) -> Engine:
         pipelines: dict[DetectorName, Callable[[], Pipeline]] = {}
         device, backend = "cpu", Backend()
         if self.detector == "bert":
@@ -84,7 +112,7 @@ class Loader:
             layer=LoadedLayer(self.bundle.folder, self.bundle.layer) if self.bundle.layer else None,
             corrections=self._corrections(store),
             has_types=self.bundle.manifest.format > 1,
-            spotter=Spotter(self._own_entities),
+            spotters=(Spotter(self._own_entities, self._is_ordinary),),
             backend=backend,
             pipelines=pipelines,
             describer=cache(self._describer) if DESCRIBER in self.bundle.files else None,
@@ -105,7 +133,7 @@ class Loader:
         config = read_config(folder)
         heads = self._heads(Heads(config["hidden_size"]), device)
         cutter = WindowCutter(folder / VOCABULARY, config["lower_case"])
-        reader = BertReader(cutter, None if self._is_own_only else self.base_store)
+        reader = BertReader(cutter, None if self._is_own_only else self.store())
         clean = partial(clean_text, is_word=cutter.is_word)
         concepts = (
             replace(reader, least_concept=preset.concept_threshold) if preset.concept_threshold else None
@@ -157,6 +185,9 @@ class Loader:
     def _recaser(self) -> Recaser:
         return Recaser.open(self.bundle.path(CASING))
 
+    def _is_ordinary(self, word: str) -> bool:
+        return self._recaser.forms.get(word.lower(), "").islower()
+
     @property
     def _is_own_only(self) -> bool:
         return bool(self.bundle.layer and self.bundle.layer.only)
@@ -189,6 +220,10 @@ class Loader:
         return joined_rows(self.base_store, self._own_entities)
 
     def store(self) -> Store:
+        return self._store
+
+    @cached_property
+    def _store(self) -> Store:
         if not self._own_entities:
             return self.base_store
         own = own_store(self._own_entities, *self._own_described)

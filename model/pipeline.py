@@ -36,8 +36,8 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
     store = engine.store_with(sets.brought)
     unknown, verdicts = sets.resolve(store.entities), engine.corrections.within(text)
 
-    # 2. Hints: spans that need no detector, namely own and pinned names, and the places within expressions.
-    hints, expressions = Spotter.spot(text, [engine.spotter, Spotter(sets.brought), *verdicts.spotters]), []
+    # 2. Hints, which need no detector: own, labelled and pinned names, and the places within expressions.
+    hints, expressions = Spotter.spot(text, [*engine.spotters, Spotter(sets.brought), *verdicts.spotters]), []
     if options.expressions:
         from deixis.model.expressions.finding import find_expressions
 
@@ -55,6 +55,8 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
     ranked = yield from rank_mentions(
         clean.text, found, store, pipeline.ranking, options.retrieval, allowed, not request.has_spans
     )
+    if engine.adapter and options.detector == engine.detector:
+        ranked = engine.adapter.adjusted(clean.text, ranked)
     # By the model's own threshold, so that the caller's changes entities and never spans.
     ranked = settle_spans(ranked, pipeline.threshold)
     if options.concepts:

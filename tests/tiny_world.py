@@ -3,6 +3,7 @@
 import json
 import lzma
 import random
+import re
 import string
 from itertools import product
 
@@ -76,7 +77,7 @@ def write_data(folder):
     ]
     write(
         "wikipedia/entities.tsv.xz",
-        ["title\tpage_id\twikidata_id\tinlinks\tstatus", *entities, *not_entities],
+        ["title\tpage_id\twikidata_id\tinlinks\tstatus", *entities, "Rain\t\t\t5\tarticle", *not_entities],
     )
     write("wikipedia/redirects.tsv.xz", ["title\talias\tkind", "Balan (town)\tBalan City\tredirect"])
     descriptions = ["Balan (town)\tBalan is a town that flooded.", "Piet Dam\tPiet Dam (born 1950) is a man."]
@@ -96,6 +97,9 @@ def write_data(folder):
             start = len(day["text"]) + 1
             day["text"] += "\nPiet Dam then flooded the town."
             day["mentions"].append({"start": start, "end": start + 8, "title": "Piet Dam"})
+        for article in documents if "articles" in name else ():
+            for word in re.finditer("rain", article["text"]):
+                article["mentions"].append({"start": word.start(), "end": word.end(), "title": "Rain"})
         write(name, documents)
     return folder
 

@@ -9,8 +9,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deixis._shared.errors import DeixisError, TooLargeError
 from deixis.app.errors import Overloaded, Refusal, error_response
-from deixis.app.peers import spotlight
+from deixis.app.peers import reconcile, spotlight
 from deixis.app.service import Service
+
+LINKING_BY_GET = frozenset([*spotlight.PATHS, reconcile.PATH])
 
 
 class Admission:
@@ -20,7 +22,7 @@ class Admission:
         self._requests = self._bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or (scope["method"] != "POST" and scope["path"] not in spotlight.PATHS):
+        if scope["type"] != "http" or (scope["method"] != "POST" and scope["path"] not in LINKING_BY_GET):
             await self._app(scope, receive, send)
             return
         answer = _Answer(send, self._limits.transfer_seconds)

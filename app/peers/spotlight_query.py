@@ -1,7 +1,7 @@
 """Reads what a client asks of Spotlight: the parameters, and the XML that marks given spans."""
 
 from typing import Annotated, Literal
-from urllib.parse import unquote_plus, unquote_to_bytes
+from urllib.parse import unquote_plus
 from xml.parsers import expat
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from deixis._shared.errors import TooLargeError
 from deixis._shared.text_files import first_problem
 from deixis._shared.types import Document, OffsetUnit, Span
+from deixis.app.bodies.forms import read_fields
 from deixis.app.errors import Refusal
-from deixis.app.process.connections import MOST_FIELDS
 from deixis.app.schemas import Offset
 from deixis.app.settings import Limits
 
@@ -70,9 +70,7 @@ def read_query(url_query: bytes, form: bytes, limits: Limits) -> Query:
     most_bytes = CHARACTER_BYTES * limits.document_characters + SPAN_BYTES * limits.document_spans
     if len(form) > most_bytes:
         raise TooLargeError(f"body: a form of {len(form)} bytes is over the limit of {most_bytes}")
-    if form.count(b"&") >= MOST_FIELDS:
-        raise TooLargeError(f"body: is over the limit of {MOST_FIELDS} parameters. Is the text form-encoded?")
-    fields = _fields(url_query) | _fields(form)
+    fields = read_fields(url_query, form, "text")
     for name, cause in (("url", "fetches no pages. Send their text"), ("sparql", "has no SPARQL endpoint")):
         if fields.get(name, "").strip():
             raise Refusal("unsupported", f"{name}: this server {cause}.")
@@ -84,19 +82,6 @@ def read_query(url_query: bytes, form: bytes, limits: Limits) -> Query:
         raise Refusal(
             "unsupported", f"{first_problem(error)}. Send parameters in the URL or as a form."
         ) from error
-
-
-def _fields(form: bytes) -> dict[str, str]:
-    """`parse_qsl` takes seconds over a text that often changes between ASCII and other characters."""
-    pairs = (field.partition(b"=") for field in form.replace(b"+", b" ").split(b"&"))
-    try:
-        return {
-            unquote_to_bytes(name).decode(): unquote_to_bytes(value).decode()
-            for name, _, value in pairs
-            if value
-        }
-    except UnicodeError as error:
-        raise Refusal("unsupported", "text: must be form-encoded UTF-8") from error
 
 
 def read_spots(query: Query, limits: Limits) -> Document:

@@ -1,7 +1,7 @@
 import { remember, restore } from "./memory.js";
-import { closePanel, openPanel } from "./panel.js";
+import { showNothing, shownText, showResult } from "./result.js";
 import { ask, curlCommand } from "./service.js";
-import { details, element, legend, markedText } from "./views.js";
+import { element } from "./views.js";
 
 const EXAMPLES = {
   News:
@@ -17,7 +17,6 @@ const ALTERNATIVES = 5;
 const RETRY_MILLISECONDS = 2000;
 
 const $ = (id) => document.getElementById(id);
-let shown = { text: "", mentions: [] };
 let selection = null;
 let givenSpan = null;
 let pending = null;
@@ -57,10 +56,12 @@ function request() {
   const body = {
     text: $("text").value,
     ...(givenSpan ? { spans: [givenSpan] } : { expressions: $("expressions").checked }),
+    ...(!givenSpan && $("concepts").checked && { concepts: true }),
     ...(candidates.length && { candidates }),
     detector: $("detector").value,
     threshold: $("threshold").valueAsNumber,
     top_k: Math.min(ALTERNATIVES, info.limits.top_k),
+    summary: true,
     offsets: "utf16",
   };
   return [candidates.length ? "link/candidates" : "link", body];
@@ -84,7 +85,7 @@ async function link() {
     showError(unknown.length ? { message: `The model does not know these candidates: ${unknown.join(", ")}` } : null);
   } catch (error) {
     if (signal.aborted) return;
-    showNothing();
+    clearReply();
     const isLoading = error.code === "not_ready";
     showError(isLoading ? { message: "The model is still loading. This page will carry on by itself." } : error);
     if (isLoading) setTimeout(link, RETRY_MILLISECONDS);
@@ -100,41 +101,26 @@ function showRunning(isRunning) {
   $("status").textContent = "Linking…";
 }
 
-function showNothing() {
-  shown = { text: "", mentions: [] };
-  $("result").hidden = $("wire").hidden = true;
-  for (const id of ["marked", "legend", "status", "curl", "json"]) $(id).replaceChildren();
-  closePanel();
-  choose(0);
+function clearReply() {
+  showNothing();
+  $("wire").hidden = true;
+  for (const id of ["status", "curl", "json"]) $(id).replaceChildren();
 }
 
 function showReply({ text, spans }, reply, milliseconds) {
-  const { mentions } = reply;
-  const kept = text === shown.text ? mentions.findIndex((mention) => mention.start === shown.chosen?.start) : -1;
-  shown = { text, mentions };
-  $("result").hidden = $("wire").hidden = false;
-  closePanel();
-  $("marked").replaceChildren(markedText(text, mentions));
-  $("legend").replaceChildren(...legend(mentions));
+  showResult(text, reply, !spans);
+  $("wire").hidden = false;
   $("json").textContent = JSON.stringify(reply, null, 2);
-  const linked = mentions.filter((mention) => mention.entity).length;
-  const counts = spans ? "Your selection only" : `${mentions.length} found, ${linked} linked`;
+  const linked = reply.mentions.filter((mention) => mention.entity).length;
+  const counts = spans ? "Your selection only" : `${reply.mentions.length} found, ${linked} linked`;
   $("status").textContent = `${counts}, in ${Math.round(milliseconds)} ms`;
-  choose(Math.max(kept, 0));
-}
-
-function choose(index) {
-  shown.chosen = shown.mentions[index];
-  for (const mark of $("marked").querySelectorAll("mark")) mark.ariaPressed = Number(mark.dataset.index) === index;
-  $("keys").hidden = !shown.chosen;
-  $("facts").replaceChildren(...details(shown.chosen));
 }
 
 function selectedSpan() {
   const { value, selectionStart, selectionEnd } = $("text");
   if (document.activeElement === $("text")) return trimmed(value, selectionStart, selectionEnd);
   const range = getSelection().rangeCount ? getSelection().getRangeAt(0).cloneRange() : null;
-  if (!range || !$("marked").contains(range.commonAncestorContainer) || shown.text !== value) return null;
+  if (!range || !$("marked").contains(range.commonAncestorContainer) || shownText() !== value) return null;
   const length = range.toString().length;
   range.setStart($("marked"), 0);
   return trimmed(value, range.toString().length - length, range.toString().length);
@@ -162,14 +148,6 @@ function linkSpan(span) {
   link();
 }
 
-function onMark(event) {
-  const mark = event.target.closest("mark");
-  if (!mark || (event.type === "keydown" && ![" ", "Enter"].includes(event.key))) return;
-  event.preventDefault();
-  choose(Number(mark.dataset.index));
-  openPanel(mark, event.type === "keydown");
-}
-
 for (const [name, text] of Object.entries(EXAMPLES)) {
   const button = element("button", { type: "button" }, name);
   button.addEventListener("click", () => {
@@ -195,14 +173,13 @@ $("link-selection").addEventListener("click", () => linkSpan(selection));
 $("form").addEventListener("input", (event) => remember(event.target));
 $("candidates").addEventListener("input", showCandidateCount);
 $("threshold").addEventListener("input", showThreshold);
-for (const id of ["threshold", "detector", "expressions", "candidates"]) $(id).addEventListener("change", link);
-for (const type of ["click", "keydown"]) $("marked").addEventListener(type, onMark);
+for (const id of ["threshold", "detector", "expressions", "concepts", "candidates"]) $(id).addEventListener("change", link);
 for (const type of ["selectionchange", "select"]) document.addEventListener(type, followSelection);
 
 restore($("text"), EXAMPLES.News);
 restore($("candidates"), "");
 restore($("expressions"), true);
+restore($("concepts"), false);
 $("candidate-field").open = listedCandidates().length > 0;
 showCandidateCount();
-choose(0);
 link();

@@ -7,7 +7,7 @@ let opener = null;
 export function openPanel(mark, takesFocus) {
   opener = mark;
   panel.classList.add("open");
-  place();
+  placePanel();
   if (takesFocus) (panel.querySelector("h2 a") ?? panel).focus({ preventScroll: true });
 }
 
@@ -18,7 +18,7 @@ export function closePanel() {
 }
 
 // Only the narrow layout reads these two properties.
-function place() {
+export function placePanel() {
   if (!opener) return;
   const { top, bottom } = opener.getBoundingClientRect();
   const [above, below] = [top, innerHeight - bottom].map((room) => room - 2 * GAP);
@@ -29,5 +29,6 @@ function place() {
 
 document.getElementById("close").addEventListener("click", closePanel);
 document.addEventListener("keydown", (event) => event.key === "Escape" && closePanel());
-document.addEventListener("click", (event) => event.target.closest("mark, #details") || closePanel());
-addEventListener("resize", place);
+// Before the click is acted on, which may open the panel, or take its target off the page.
+document.addEventListener("click", (event) => event.target.closest("mark, #details") || closePanel(), true);
+addEventListener("resize", placePanel);

@@ -35,6 +35,7 @@ export function markedText(text, mentions) {
       title: `${typeName(mention.type)}: ${headline(mention)}`,
     });
     mark.classList.toggle("unlinked", !mention.entity && mention.value === undefined);
+    mark.classList.toggle("picked", Boolean(mention.isPicked));
     open.at(-1).node.append(mark);
     open.push({ node: mark, end: mention.end });
   });
@@ -51,21 +52,51 @@ export function details(mention) {
   if (!mention) return [element("p", { class: "quiet" }, "Select a mention to see its entity and alternatives.")];
   const { entity, alternatives } = mention;
   const chip = element("span", { class: "chip", "data-type": mention.type }, typeName(mention.type));
-  const facts = Object.entries({
-    Score: mention.value === undefined ? score(mention.score) : null,
-    Value: typeof mention.value === "string" && element("code", {}, mention.value),
-    Id: entity?.id,
-    "Page id": entity?.page_id,
-    Wikidata: entity?.wikidata_id && link(entity.wikidata_id, `https://www.wikidata.org/wiki/${entity.wikidata_id}`),
-    Span: `${mention.start}–${mention.end} (UTF-16)`,
-  }).filter(([, value]) => value);
-  const others = alternatives.map((other) => element("li", {}, link(other.entity.title, other.entity.url), score(other.score)));
+  const scored = mention.isPicked ? "Your pick" : score(mention.score);
+  const others = alternatives.map((other, index) => {
+    const use = element("button", { type: "button", "data-index": index, "aria-label": `Use ${other.entity.title}` }, "Use");
+    return element("li", {}, link(other.entity.title, other.entity.url), score(other.score), use);
+  });
+  const othersTitle = entity || mention.isPicked ? "Alternatives" : "Below the threshold";
   return [
     element("p", { class: "quiet" }, `“${mention.text.slice(0, 200)}”`, chip),
     element("h2", {}, link(headline(mention), entity?.url)),
-    element("dl", {}, ...facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
-    ...(others.length ? [element("h3", {}, entity ? "Alternatives" : "Below the threshold"), element("ol", {}, ...others)] : []),
+    factList({
+      Score: mention.value === undefined ? scored : null,
+      Value: typeof mention.value === "string" && element("code", {}, mention.value),
+      ...(entity && identity(entity)),
+      Span: `${mention.start}–${mention.end} (UTF-16)`,
+    }),
+    ...(others.length ? [element("h3", {}, othersTitle), element("ol", {}, ...others)] : []),
   ];
+}
+
+export function entityFacts(entity) {
+  return [element("h2", {}, link(entity.title, entity.url)), factList(identity(entity))];
+}
+
+export function mainEntities(summary) {
+  return summary.map(({ entity, salience, mentions }) => {
+    const name = element("button", { type: "button", "data-index": mentions[0] }, entity.title);
+    return element("li", {}, name, score(salience));
+  });
+}
+
+export const typeWords = (entity) => entity.types.join(", ");
+
+function identity(entity) {
+  return {
+    Types: typeWords(entity),
+    About: entity.description,
+    Id: entity.id,
+    "Page id": entity.page_id,
+    Wikidata: entity.wikidata_id && link(entity.wikidata_id, `https://www.wikidata.org/wiki/${entity.wikidata_id}`),
+  };
+}
+
+function factList(facts) {
+  const known = Object.entries(facts).filter(([, value]) => value);
+  return element("dl", {}, ...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
 }
 
 function headline(mention) {

@@ -72,7 +72,7 @@ class _OwnCompletions:
 def own_store(entities: Sequence[CustomEntity], contexts: Floats, types: Ints) -> Store:
     return Store(
         entities=OwnEntities(entities, types),
-        aliases=_aliases(entities),
+        aliases=own_aliases(entities),
         vectors=own_vectors(entities, contexts),
         wordings=wordings([entity.name for entity in entities]),
         inlinks=np.full(len(entities), INLINKS),
@@ -87,7 +87,7 @@ def own_vectors(entities: Sequence[CustomEntity], contexts: Floats) -> VectorTab
     return VectorTable(np.concatenate([packed(contexts), packed(names)], axis=1))
 
 
-def _aliases(entities: Sequence[CustomEntity]) -> AliasTable:
+def own_aliases(entities: Sequence[CustomEntity]) -> AliasTable:
     forms = [
         (name_key(name), row, source)
         for row, entity in enumerate(entities)

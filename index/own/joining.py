@@ -12,6 +12,7 @@ from deixis._shared.arrays import Floats, Ints
 from deixis._shared.types import CustomEntity, Entity
 from deixis.index.aliases import COUNTS, Entries, pair_codes
 from deixis.index.entities import NO_ENTITY
+from deixis.index.own.entities import own_aliases
 from deixis.index.search.exact import Search, best_of
 from deixis.index.store import Aliases, Column, Completes, Entities, Store
 from deixis.index.vectors import VectorTable
@@ -36,6 +37,12 @@ def join_stores(base: Store, own: Store, rows: Ints) -> Store:
         types=_Column(base.types, own.types, border),
         completions=_Completions(base.completions, own.completions, rows),
     )
+
+
+def with_names(store: Store, links: Sequence[tuple[str, int]]) -> Store:
+    """The store, with each of these names as an alias of its row."""
+    aliases = own_aliases([CustomEntity(name, name) for name, _ in links])
+    return replace(store, aliases=_Aliases(store.aliases, aliases, np.array([row for _, row in links])))
 
 
 @dataclass(frozen=True)

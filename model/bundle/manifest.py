@@ -21,13 +21,14 @@ from deixis.model.bundle.feature_names import FORMAT_1_FEATURES, FeatureNames
 
 # Format 1 builds on a downloaded encoder, and has the heads and rules of `model/format1`.
 FORMAT = 2
-# Format 1 has no corrections, and its own entities have no `same_as`.
+# Format 1 has no corrections or labels, and its own entities have no `same_as`.
 LAYER_FORMAT = 2
 DEFAULT_BUNDLE = Path(str(resources.files("deixis"))) / "default_bundle"
 MANIFEST = "manifest.json"
 CASING = "casing.parquet"
 DESCRIBER = "describer.safetensors"
 CORRECTIONS = "corrections.jsonl"
+LABELS = "labels.jsonl"
 OWN_ENTITIES = "own_entities.jsonl"
 # The preset that links what the classical detectors find.
 CLASSICAL = "classical"

@@ -1,4 +1,4 @@
-"""Writes layers: small folders that add own entities, corrections or a retrained HMM, to a bundle."""
+"""Writes layers: small folders that add own entities, corrections, labels or a retrained HMM to a bundle."""
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -57,19 +57,28 @@ def corrections(bundle: Bundle) -> Iterator[Correction]:
 
 
 def change_entities(
-    out: Path, base: Path | None, added: Sequence[CustomEntity], removed: Sequence[str], only: bool | None
+    out: Path,
+    base: Path | None,
+    added: Sequence[CustomEntity],
+    removed: Sequence[str],
+    only: bool | None,
+    check: Callable[[Bundle, list[CustomEntity], bool], None] | None = None,
 ) -> int:
-    """Return how many own entities the layer then has."""
+    """Return how many own entities the layer then has. `check` gets them, and whether they stand alone."""
     entities: dict[str, CustomEntity] = {}
 
     def changed(bundle: Bundle) -> dict[str, bytes]:
         bundle.path(DESCRIBER)
+        entities.clear()
         entities.update((entity.id, entity) for entity in (*own_entities(bundle), *added))
         if unknown := [identifier for identifier in removed if identifier not in entities]:
             raise InputError(f"{out} has no own entity with the id {unknown[0]!r}. Nothing was removed.")
         for identifier in set(removed):
             del entities[identifier]
-        if not entities and (bundle.layer and bundle.layer.only if only is None else only):
+        is_only = bool(bundle.layer and bundle.layer.only) if only is None else only
+        if check:
+            check(bundle, list(entities.values()), is_only)
+        if not entities and is_only:
             raise InputError(f"That would leave {out} with no entity at all. Delete the folder instead.")
         return {OWN_ENTITIES: b"".join(to_json(entity) + b"\n" for entity in entities.values())}
 

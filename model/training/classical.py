@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from deixis.index import tables
 from deixis.index.entity_types import MENTION_TYPES
+from deixis.model.adapting.fitting import minimised
 from deixis.model.bundle.feature_names import FeatureNames
 from deixis.model.bundle.manifest import CASING, CLASSICAL
 from deixis.model.detection.classical.gazetteer import Gazetteer, count_gazetteer
@@ -166,17 +167,12 @@ def _fit_maximum_entropy(seen: list[tuple[list[str], bool]]) -> dict[str, float]
         return {}
     holds = torch.tensor([[name in features for name in names] for features, _ in seen]).double()
     is_right = torch.tensor([outcome for _, outcome in seen]).double()
-    weights = torch.zeros(len(names), dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
+    def loss(weights: torch.Tensor) -> torch.Tensor:
         surprise = torch.nn.functional.binary_cross_entropy_with_logits(
             holds @ weights, is_right, reduction="sum"
         )
-        total = surprise + weights.square().sum() / 2
-        total.backward()
-        return total
+        return surprise + weights.square().sum() / 2
 
-    optimiser.step(loss)
-    return {name: round(weight, 3) for name, weight in zip(names, weights.tolist(), strict=True)}
+    weights = minimised(loss, torch.zeros(len(names), dtype=torch.float64))
+    return {name: round(weight, 3) for name, weight in zip(names, weights, strict=True)}

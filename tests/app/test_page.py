@@ -11,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 from serving import serving
 from tiny_world import SENTENCE
 
+from deixis.index.own.correction_files import read_corrections
+from deixis.model.evaluation.corpus import read_corpus
 from deixis.model.expressions.finding import find_expressions
 from deixis.model.runtime.shared_work import finish
 
@@ -280,3 +282,74 @@ def test_the_api_docs_follow_the_colour_scheme_and_lead_back(page, scheme):
 def test_the_api_docs_work_offline(page):
     page.goto("/docs")
     expect(page.locator('[data-path="/link/candidates"]')).to_be_visible()
+
+
+MIXED = (
+    f"🎉 {SENTENCE}Then the band Novik played a song. {SENTENCE}\n\nThen the town Kedor flooded after rain."
+)
+
+
+def mark(page, name):
+    return page.locator("#marked").get_by_role("button", name=name, exact=True).first
+
+
+def downloaded(page, what, folder):
+    page.keyboard.press("Escape")
+    with page.expect_download() as download:
+        page.get_by_role("button", name=f"Download {what}").click()
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
+def test_the_main_entities_come_by_salience_and_a_type_filters_them_and_the_text(page, tiny_linker):
+    link(page, MIXED)
+    summary = tiny_linker.link(MIXED, summary=True).entities
+    expect(page.locator("#main-entities button")).to_have_text([item.entity.title for item in summary])
+    page.get_by_label("Type", exact=False).first.select_option("Organization")
+    wanted = [item for item in summary if "Organization" in item.entity.types]
+    expect(page.locator("#main-entities button")).to_have_text([item.entity.title for item in wanted])
+    expect(page.locator("mark:not(.filtered)")).to_have_count(sum(len(item.mentions) for item in wanted))
+    page.locator("#main-entities button").last.click()
+    expect(page.locator("#details h2")).to_have_text(wanted[-1].entity.title)
+
+
+def test_the_search_box_completes_by_keyboard(page):
+    page.goto("/")
+    box = page.get_by_label("Find an entity")
+    box.fill("zzzz")
+    expect(page.locator("#finder")).to_contain_text("No entity has such a name")
+    box.fill("novi")
+    expect(page.locator("#finder").get_by_role("option")).to_have_count(3)
+    second = page.locator("#finder").get_by_role("option").nth(1).text_content()
+    box.press("ArrowDown")
+    box.press("Enter")
+    assert second.startswith(page.locator("#search-result h2").text_content())
+
+
+def test_picks_outlast_a_reload_and_download_as_files_that_the_commands_read(page, tmp_path):
+    link(page, MIXED)
+    mark(page, "Balan").click()
+    page.get_by_role("button", name="Use Balan (firm)").click()
+    expect(page.locator("#details h2")).to_have_text("Balan (firm)")
+    page.keyboard.press("Escape")
+    mark(page, "Novik").click()
+    page.get_by_role("button", name="No entity", exact=True).click()
+    page.keyboard.press("Escape")
+    mark(page, "Kedor").click()
+    page.get_by_label("Pick another entity").fill("sudor")
+    page.get_by_role("option", name="Sudor (firm)").click()
+    page.reload()
+    expect(page.locator("mark.picked")).to_have_count(3)
+
+    rows = [
+        (item.name, item.entity) for _, item in read_corrections(downloaded(page, "corrections", tmp_path))
+    ]
+    assert rows == [("Balan", "Balan_(firm)"), ("Novik", None), ("Kedor", "Sudor_(firm)")]
+    (document,) = read_corpus(downloaded(page, "labelled documents", tmp_path))
+    labels = [(document.text[label.start : label.end], label.title) for label in document.mentions]
+    assert labels == [*rows[:2], ("Balan", "Balan_(band)"), rows[2]]
+
+    mark(page, "Novik").click()
+    page.get_by_role("button", name="Undo my pick").click()
+    expect(page.locator("#pick-count")).to_have_text("Your picks: 2")
+    expect(page.locator("#details h2")).to_have_text("Novik (band)")

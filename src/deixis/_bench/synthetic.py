@@ -14,7 +14,6 @@ from deixis._linker import Linker
 from deixis._shared.arrays import Ints
 from deixis._shared.types import DetectorName, Document
 from deixis.index.build.alias_counts import AliasCounts, write_counted
-from deixis.index.own.spotting import Spotter
 from deixis.index.store import Store
 from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, blank_rows, packed
 from deixis.model.backend import Backend
@@ -68,7 +67,7 @@ def run_synthetic(entities: int, documents: int, device: str, search: str, threa
         )
         backend = Backend(_random_encoder(device, folder), heads, index)
         pipelines: dict[DetectorName, Callable[[], Pipeline]] = {"bert": lambda: pipeline}
-        linker = Linker(Engine("synthetic", device, threads, store, Spotter([]), backend, pipelines, None))
+        linker = Linker(Engine("synthetic", device, threads, store, (), backend, pipelines, None))
         texts = [_document(words, random.integers(WORDS, size=PIECES_PER_DOCUMENT)) for _ in range(documents)]
         linker.link_many(texts[: 1 + documents // 10])
         began = time.perf_counter()

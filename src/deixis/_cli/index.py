@@ -10,7 +10,6 @@ from typer import Argument, Option
 from deixis._cli import options
 from deixis._shared.errors import InputError
 
-Base = Annotated[Path | None, Option(help="The bundle to build on.", show_default="the model in the package")]
 NewBundle = Annotated[Path, Option(help="A new folder for the bundle.")]
 
 
@@ -20,7 +19,7 @@ def add(
     only: Annotated[
         bool | None, Option("--only/--beside", help="Link to own entities alone, or to Wikipedia's too.")
     ] = None,
-    model: Base = None,
+    model: options.Base = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Add your own entities, or update those whose ids the layer has."""
@@ -41,7 +40,7 @@ def correct(
     ],
     out: Annotated[Path, Option(help="The layer's folder: a new one, or one to update.")],
     replace: Annotated[bool, Option("--replace", help="Drop the layer's earlier corrections.")] = False,
-    model: Base = None,
+    model: options.Base = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Pin a name to an entity, block a name, or block an entity."""
@@ -79,7 +78,7 @@ def sync(
         Path | None,
         Option(help="For the downloads. The same command carries on from them.", show_default="OUT.work"),
     ] = None,
-    model: Base = None,
+    model: options.Base = None,
 ) -> None:
     """Make a bundle of today's whole English Wikipedia, with every page id and QID."""
     from deixis.model.bundle.manifest import Bundle
@@ -102,7 +101,7 @@ def build(
     workers: Annotated[
         int | None, Option(min=1, help="Parsing processes.", show_default="the usable cores")
     ] = None,
-    model: Base = None,
+    model: options.Base = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Make a bundle whose entities are the articles of Wikipedia dumps."""
@@ -122,7 +121,7 @@ def build(
 def add_ids(
     dumps: Annotated[list[Path], Argument(help="The SQL dumps of page, page_props and redirect.")],
     out: NewBundle,
-    model: Base = None,
+    model: options.Base = None,
 ) -> None:
     """Copy a bundle, with page ids, QIDs and redirects filled in from Wikimedia's SQL dumps."""
     from deixis.model.bundle.manifest import Bundle

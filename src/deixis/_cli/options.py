@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Model = Annotated[Path | None, Option(help="A bundle folder.", show_default="the model in the package")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Base = Annotated[Path | None, Option(help="The bundle to build on.", show_default="the model in the package")]
 CacheDir = Annotated[
     Path | None, Option(help="For what a first start derives.", show_default="the user's cache")
 ]

@@ -16,6 +16,7 @@ COLOURS = {
     "ORGANIZATION": (210, "blue"),
     "LOCATION": (145, "green"),
     "MISC": (35, "yellow"),
+    "CONCEPT": (70, "bright_yellow"),
 }
 OTHER_COLOUR = (185, "cyan")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -1,0 +1,1 @@
+"""Learns from a user's labelled documents, over whichever model is loaded."""

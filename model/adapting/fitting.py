@@ -1,0 +1,134 @@
+"""Fits an adapter. Each document is read as if only the others had been labelled."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from torch.nn.utils.rnn import pad_sequence
+
+from deixis._shared.arrays import Floats
+from deixis._shared.options import Options
+from deixis.index.entities import NO_ENTITY
+from deixis.index.names import name_key
+from deixis.index.own.spotting import Spotter
+from deixis.model.adapting.examples import Example, name_spotter, usual_names, with_labelled_names
+from deixis.model.engine import Engine
+from deixis.model.linking.adapter import CHOICE_SIGNS, SPAN_SIGNS, Adapter, Memory, name_of
+from deixis.model.linking.calibration import Ranked
+from deixis.model.pipeline import rank_mentions
+from deixis.model.runtime.shared_work import finish
+from deixis.model.text.passages import NO_SPANS
+
+FOLDS = 8
+# How many labels' worth of belief the weights start with.
+PRIOR_STRENGTH = 4.0
+
+
+class Fit(BaseModel):
+    """What the model's own readings of the labels gave. The rest follows from the labels at once."""
+
+    passed_over: dict[str, int]
+    choice_weights: list[float]
+    span_weights: list[float]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    example: Example
+    # Each mention's name, its place in the example's text, and its candidates.
+    mentions: list[tuple[str, tuple[int, int], Ranked]]
+
+    def passed_over(self) -> set[str]:
+        found = (name for name, span, item in self.mentions if item.is_name and span not in self.example.rows)
+        return set(map(name_key, found))
+
+
+def adapted(engine: Engine, examples: Sequence[Example], fit: Fit) -> Engine:
+    memory = _memory(examples, [])
+    memory.passed_over.update(fit.passed_over)
+    adapter = Adapter(memory, np.array(fit.choice_weights), np.array(fit.span_weights))
+    return replace(_knowing(engine, examples), adapter=adapter)
+
+
+def fit_adapter(engine: Engine, examples: Sequence[Example]) -> Fit:
+    folds = [list(examples[fold::FOLDS]) for fold in range(FOLDS)]
+    others = [[item for other in folds if other is not fold for item in other] for fold in folds]
+    readings = [list(_read(_knowing(engine, rest), fold)) for fold, rest in zip(folds, others, strict=True)]
+    choices, spans = [], []
+    for own, rest in zip(readings, others, strict=True):
+        memory = _memory(rest, (item for other in readings if other is not own for item in other))
+        for reading in own:
+            for name, span, ranked in reading.mentions:
+                signs = memory.span_signs(name, ranked)
+                spans.append((np.stack([0 * signs, signs]), int(span in reading.example.rows)))
+                if (row := reading.example.rows.get(span)) is not None:
+                    right = [*ranked.rows.tolist(), row].index(row)
+                    choices.append((memory.choice_signs(name, ranked), right))
+    return Fit(
+        passed_over=_memory([], (item for own in readings for item in own)).passed_over,
+        choice_weights=_softmax_weights(choices, list(CHOICE_SIGNS.values())),
+        span_weights=_softmax_weights(spans, list(SPAN_SIGNS.values())),
+    )
+
+
+def _knowing(engine: Engine, examples: Sequence[Example]) -> Engine:
+    spotters = (*engine.spotters, name_spotter(usual_names(examples)))
+    return replace(engine, store=with_labelled_names(engine.store, examples), spotters=spotters)
+
+
+def _read(engine: Engine, examples: Iterable[Example]) -> Iterator[_Reading]:
+    pipeline, retrieval = engine.pipeline(), engine.settled(Options()).retrieval
+    for example in examples:
+        clean = pipeline.clean(example.text)
+        hints = clean.spans_within(Spotter.spot(example.text, engine.spotters))
+        found = finish(pipeline.reader.read(clean.text, NO_SPANS, hints), engine.backend.answer)
+        task = rank_mentions(
+            clean.text, found, engine.store, pipeline.ranking, retrieval, [None] * len(found)
+        )
+        ranking = finish(task, engine.backend.answer)
+        yield _Reading(
+            example, [(name_of(clean.text, one), clean.original(one.start, one.end), one) for one in ranking]
+        )
+
+
+def _memory(examples: Iterable[Example], readings: Iterable[_Reading]) -> Memory:
+    memory = Memory()
+    for example in examples:
+        labels = {(name_key(example.text[start:end]), row) for (start, end), row in example.rows.items()}
+        memory.labelled.update({key for key, _ in labels})
+        memory.senses.update((key, row) for key, row in labels if row is not None)
+        memory.entities.update({row for _, row in labels if row is not None} - {NO_ENTITY})
+    for reading in readings:
+        memory.passed_over.update(reading.passed_over())
+    return memory
+
+
+def _softmax_weights(cases: Sequence[tuple[Floats, int]], prior: list[float]) -> list[float]:
+    """A case is a row of signs for each choice, and the right one's place."""
+    if not cases:
+        return prior
+    signs = pad_sequence([torch.tensor(rows, dtype=torch.float64) for rows, _ in cases], batch_first=True)
+    is_padding = torch.arange(signs.shape[1]) >= torch.tensor([len(rows) for rows, _ in cases])[:, None]
+    start, right = torch.tensor(prior, dtype=torch.float64), torch.tensor([place for _, place in cases])
+
+    def loss(weights: torch.Tensor) -> torch.Tensor:
+        logits = (signs @ weights).masked_fill(is_padding, -torch.inf)
+        surprise = torch.nn.functional.cross_entropy(logits, right, reduction="sum")
+        return surprise + PRIOR_STRENGTH * (weights - start).square().sum() / 2
+
+    return minimised(loss, start)
+
+
+def minimised(loss: Callable[[torch.Tensor], torch.Tensor], start: torch.Tensor) -> list[float]:
+    weights = start.clone().requires_grad_()
+    optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
+
+    def step() -> torch.Tensor:
+        optimiser.zero_grad()
+        (value := loss(weights)).backward()
+        return value
+
+    optimiser.step(step)
+    return weights.tolist()

@@ -1,0 +1,83 @@
+"""Corrects the ranker's scores by what a user's labelled documents say of each name and entity."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from deixis._shared.arrays import Floats
+from deixis.index.entities import NO_ENTITY
+from deixis.index.entity_types import MENTION_TYPES
+from deixis.index.names import name_key
+from deixis.model.detection.mentions import DETECTED, LONGEST_NAME
+from deixis.model.linking.calibration import Ranked
+
+# Each sign, and its weight before any is learned.
+CHOICE_SIGNS = {"model": 1.0, "same_sense": 1.0, "is_known_sense": 1.0, "same_entity": 0.2, "is_nil": 0.0}
+CHOICE_SIGNS |= {"only_sense": 1.0}
+SPAN_SIGNS = {"model": 1.0, "labelled": 1.0, "passed_over": -1.0, "is_hint": 0.0, "is_lower": 0.0}
+SPAN_SIGNS |= dict.fromkeys(MENTION_TYPES, 0.0) | {"bias": 0.0}
+SUREST = 0.995
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Counts of documents, since one document repeats its names. A name is a key, and NIL is NO_ENTITY."""
+
+    senses: Counter[tuple[str, int]] = field(default_factory=Counter)
+    entities: Counter[int] = field(default_factory=Counter)
+    labelled: Counter[str] = field(default_factory=Counter)
+    # The model found the name, and the labels left it out.
+    passed_over: Counter[str] = field(default_factory=Counter)
+
+    def choice_signs(self, name: str, ranked: Ranked) -> Floats:
+        """A row for each candidate, and a last one for NIL."""
+        key, rows = name_key(name), [*ranked.rows.tolist(), NO_ENTITY]
+        chances = ranked.scores / max(ranked.certainty, float(ranked.scores.sum()), 1e-6)
+        senses = np.array([self.senses[key, row] for row in rows])
+        signs = {
+            "model": np.log(np.append(chances, 1 - chances.sum()).clip(1e-4)),
+            "same_sense": np.log1p(senses),
+            "is_known_sense": senses > 0,
+            "only_sense": np.log1p(senses) * (senses == senses.sum()),
+            "same_entity": np.log1p([self.entities[row] for row in rows]),
+            "is_nil": np.equal(rows, NO_ENTITY),
+        }
+        return np.column_stack([signs[sign] for sign in CHOICE_SIGNS])
+
+    def span_signs(self, name: str, ranked: Ranked) -> Floats:
+        key, certainty = name_key(name), min(max(ranked.certainty, 1 - SUREST), SUREST)
+        signs = {
+            "model": np.log(certainty / (1 - certainty)),
+            "labelled": np.log1p(self.labelled[key]),
+            "passed_over": np.log1p(self.passed_over[key]),
+            "is_hint": ranked.certainty == 1,
+            "is_lower": name.islower(),
+            MENTION_TYPES[ranked.type]: 1,
+            "bias": 1,
+        }
+        return np.array([signs.get(sign, 0) for sign in SPAN_SIGNS], float)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    memory: Memory
+    choice_weights: Floats
+    span_weights: Floats
+
+    def adjusted(self, text: str, ranking: Sequence[Ranked]) -> list[Ranked]:
+        return [self._adjusted(name_of(text, ranked), ranked) for ranked in ranking]
+
+    def _adjusted(self, name: str, ranked: Ranked) -> Ranked:
+        logits = self.memory.choice_signs(name, ranked) @ self.choice_weights
+        odds, certainty = np.exp(logits - logits.max()), 1.0
+        if ranked.given == DETECTED:
+            certainty = float(1 / (1 + np.exp(-self.memory.span_signs(name, ranked) @ self.span_weights)))
+        scores = certainty * odds[:-1] / odds.sum()
+        order = np.argsort(-scores, kind="stable")
+        return replace(ranked, certainty=certainty, rows=ranked.rows[order], scores=scores[order])
+
+
+def name_of(text: str, ranked: Ranked) -> str:
+    return text[ranked.start : min(ranked.end, ranked.start + LONGEST_NAME)]

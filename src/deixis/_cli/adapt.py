@@ -1,0 +1,35 @@
+"""`deixis adapt`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from deixis._cli import options
+
+
+def adapt(
+    files: Annotated[list[Path], Argument(help="Labelled documents: JSON Lines, or NIF in a .ttl file.")],
+    out: Annotated[Path, Option(help="The layer's folder: a new one, or one to update.")],
+    replace: Annotated[bool, Option("--replace", help="Drop the layer's earlier documents.")] = False,
+    model: options.Base = None,
+    device: options.Device = "auto",
+    cache_dir: options.CacheDir = None,
+    encoder: options.Encoder = None,
+) -> None:
+    """Learn from your labelled documents."""
+    from deixis.model.bundle.cache import Cache
+    from deixis.model.evaluation.corpus import read_corpus
+    from deixis.model.evaluation.gold_checks import doubt_about_offsets
+    from deixis.model.layer_labels import add_labels
+    from deixis.model.loading import Loader
+
+    documents = [document for path in files for document in read_corpus(path)]
+    spans = [(each.text, label.start, label.end) for each in documents for label in each.mentions]
+    if doubt := doubt_about_offsets(spans):
+        print(f"deixis: {doubt}", file=sys.stderr)
+    load = partial(Loader, cache=Cache(cache_dir), device=device, encoder_folder=encoder)
+    count = add_labels(out, model, documents, replace, load, print)
+    print(f"{out} has {count} labelled documents. Serve it with: deixis serve --model {out}")

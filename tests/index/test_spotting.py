@@ -1,0 +1,22 @@
+import pytest
+
+from deixis import CustomEntity
+from deixis.index.own.spotting import Spotter
+
+NAMES = ["Gap", "Best Buy", "Zyrtex", "Zyrtex Gap", "aspirin", "IT"]
+ORDINARY = {"gap", "best", "buy", "aspirin", "it"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Gap years are popular. Mind The Gap. A GAP YEAR. a gap", []),
+        ("She works at Gap now.", ["Gap"]),
+        ("It is the best buy. Best Buy closed.", ["Best Buy"]),
+        ("Zyrtex failed, and zyrtex gap did.", ["Zyrtex", "zyrtex gap"]),
+        ("Aspirin helps, says IT. Take it.", ["Aspirin", "IT"]),
+    ],
+)
+def test_a_name_of_ordinary_words_is_spotted_only_where_its_capitals_tell(text, expected):
+    spotter = Spotter((CustomEntity(name, name) for name in NAMES), lambda word: word.lower() in ORDINARY)
+    assert [text[start:end] for start, end in Spotter.spot(text, [spotter])] == expected

@@ -1,0 +1,101 @@
+"""`deixis adapt`."""
+
+import json
+import random
+import shutil
+
+import pytest
+import tiny_world
+from tiny_world import SENTENCE
+
+from deixis.model import layer_labels
+from deixis.model.adapting.trial import Trial
+from deixis.model.bundle.manifest import Bundle, write_manifest
+from deixis.model.evaluation.metrics import score_of
+
+NICKNAME = " They met the old mill."
+
+
+def house_style(count, seed=0):
+    """Here Balan is always the firm, Novik is never linked, and "the old mill" is Kedor the firm."""
+    rng = random.Random(seed)
+    for number in range(count):
+        document = tiny_world.document(rng, str(number))
+        labels = [label for label in document["mentions"] if not label["title"].startswith("Novik")]
+        labels = [
+            item | {"title": "Balan (firm)"} if item["title"].startswith("Balan") else item for item in labels
+        ]
+        text = document["text"] + NICKNAME
+        labels.append({"start": len(text) - 13, "end": len(text) - 1, "title": "Kedor (firm)"})
+        yield {"text": text, "mentions": labels}
+
+
+@pytest.fixture
+def adapt(deixis, tiny, tmp_path):
+    def adapt(documents, *flags, model=tiny / "bundle"):
+        path = tmp_path / "labels.jsonl"
+        path.write_text("".join(f"{json.dumps(document)}\n" for document in documents))
+        base = ["--model", model, "--cache-dir", tiny / "cache", "--device", "cpu"]
+        return deixis("adapt", path, "--out", tmp_path / "layer", *base, *flags)
+
+    return adapt
+
+
+def links(linker, text, **options):
+    return [(m.text, m.entity.title) for m in linker.link(text, **options).mentions if m.entity]
+
+
+def test_it_learns_senses_names_and_what_to_leave_and_says_by_how_much(adapt, load_tiny, tmp_path):
+    said = adapt(house_style(40))
+    before, after = (float(said.split(f" {word}")[0].split()[-1]) for word in ("before", "after"))
+    assert after > before + 10
+    linker = load_tiny(tmp_path / "layer")
+    text = f"{SENTENCE}Then the band Novik played a song. Then the band Sudor played a song.{NICKNAME}"
+    expected = [("Balan", "Balan (firm)"), ("Sudor", "Sudor (band)"), ("the old mill", "Kedor (firm)")]
+    assert links(linker, text) == expected
+    assert links(linker, SENTENCE, candidates=["Balan (band)"], threshold=0) == [("Balan", "Balan (band)")]
+    assert links(linker, "Then the band Novik played a song.", spans=[(14, 19)]) == [
+        ("Novik", "Novik (band)")
+    ]
+
+
+def test_the_labels_are_fitted_again_over_an_upgraded_model(adapt, load_tiny, bundle_copy, tiny, tmp_path):
+    adapt(house_style(24), model=bundle_copy)
+    load_tiny(tmp_path / "layer")
+    fits = set((tiny / "cache").glob("adapter-*"))
+    manifest = Bundle.open(bundle_copy).manifest
+    (bundle_copy / "manifest.json").unlink()
+    shutil.copyfile(bundle_copy / "fast.ranker.safetensors", bundle_copy / "default.ranker.safetensors")
+    write_manifest(bundle_copy, manifest)
+    assert ("the old mill", "Kedor (firm)") in links(load_tiny(tmp_path / "layer"), NICKNAME)
+    assert set((tiny / "cache").glob("adapter-*")) > fits
+
+
+def test_later_documents_join_the_earlier_ones_unless_they_replace_them(adapt):
+    adapt(house_style(8))
+    assert "has 16 labelled" in adapt([*house_style(8), *house_style(8, seed=1)])
+    assert "has 8 labelled" in adapt(house_style(8, seed=2), "--replace")
+
+
+def test_a_layer_that_is_worse_is_not_written(adapt, tmp_path, monkeypatch):
+    monkeypatch.setattr(layer_labels, "try_out", lambda *_: Trial(score_of(9, 1, 1), score_of(8, 2, 2)))
+    with pytest.raises(SystemExit, match="worse"):
+        adapt(house_style(8))
+    assert not (tmp_path / "layer").exists()
+
+
+@pytest.mark.parametrize(
+    ("documents", "words"),
+    [
+        (list(house_style(3)), "takes 4 different documents"),
+        (
+            [{"text": f"Oz {i}", "mentions": [{"start": 0, "end": 2, "title": "Oz"}]} for i in range(5)],
+            "none of the",
+        ),
+        ([{"text": "x" * 1_500_000 + str(i), "mentions": []} for i in range(4)], "over the limit"),
+    ],
+)
+def test_documents_that_cannot_teach_are_refused(adapt, tmp_path, documents, words):
+    with pytest.raises(SystemExit, match=words):
+        adapt(documents)
+    assert not (tmp_path / "layer").exists()
