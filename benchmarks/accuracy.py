@@ -78,7 +78,8 @@ class Bench:
     def run(
         self, name: str, ask: Callable[[LabelledDocument], Document] | None = None, **options: Any
     ) -> Run:
-        corpus = list(read_corpus(next(self.data.glob(f"**/{name}.jsonl"))))
+        folder = "corpora" if (self.data / "corpora" / f"{name}.jsonl").exists() else "genres/dev"
+        corpus = list(read_corpus(self.data / folder / f"{name}.jsonl"))
         documents = map(ask or (lambda document: Document(document.text)), corpus)
         return Run(corpus, [result.mentions for result in self.client.link_many(documents, **options)])
 
@@ -93,6 +94,8 @@ class Bench:
                 self.end_to_end(name)
                 | {"calibration error": self.run(name, threshold=0).calibration_error()},
             )
+        for name in ("gerdaq", "conel"):
+            yield f"{name}, with concepts", self.run(name, concepts=True).scores()
         yield "aida-dev, dense", self.run("aida-dev", retrieval="dense").scores()
 
     def test(self, plot: Path | None) -> Iterator[tuple[str, Any]]:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import faiss
 import numpy as np
 import safetensors.numpy
 from tqdm import tqdm
 
 from deixis._shared.arrays import Floats, Ints
 from deixis.index.entities import NO_ENTITY
+from deixis.index.search.faiss_library import faiss
 from deixis.index.vectors import CONTEXT_DIMENSIONS, NO_VECTOR, ROWS_AT_ONCE, balancing_rotation
 
 # (share of the entities, bytes for each), best known first.

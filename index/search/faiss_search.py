@@ -1,7 +1,9 @@
 """The FAISS inner-product indexes: fast-scan codes on a CPU, and flat half-precision vectors on a GPU."""
 
 import math
+from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,8 @@ from tqdm import tqdm
 from deixis._shared.arrays import Floats, Ints, unit
 from deixis._shared.errors import DeviceError
 from deixis.index.search.exact import best_of
+from deixis.index.search.faiss_library import faiss
 from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, ROWS_AT_ONCE, VectorTable, balancing_rotation
-
-try:
-    import faiss
-except ImportError as error:
-    raise DeviceError(
-        f"FAISS cannot be imported ({error}). Install Deixis with its 'cpu' or its 'gpu' extra, never both."
-    ) from error
 
 VERSION: str = faiss.__version__
 # Four bits for every four dimensions.
@@ -139,7 +135,7 @@ class GpuSearch:
     def __init__(self, vectors: VectorTable, device: str) -> None:
         require_gpu()
         # Lets `search` read torch tensors where they lie, on torch's current stream.
-        import faiss.contrib.torch_utils
+        import_module("faiss.contrib.torch_utils")
 
         self.device = device
         config = faiss.GpuIndexFlatConfig()
@@ -147,8 +143,12 @@ class GpuSearch:
         config.useFloat16 = True
         self._resources = faiss.StandardGpuResources()
         self._index = faiss.GpuIndexFlatIP(self._resources, DIMENSIONS, config)
-        for part in vectors.parts():
-            self._index.add(vectors[part])
+        # One call reserves the GPU's memory once. Each further one would copy all that came before.
+        with TemporaryFile() as file:
+            whole = np.memmap(file, np.float32, "w+", shape=(len(vectors), DIMENSIONS))
+            for part in vectors.parts():
+                whole[part] = vectors[part]
+            self._index.add(np.asarray(whole))
 
     def search(self, queries: torch.Tensor, count: int) -> Ints:
         directions = torch.nn.functional.normalize(queries.to(self.device, torch.float32)).contiguous()

@@ -13,7 +13,7 @@ class Settings:
     layers: int = 6
     fast_layers: int = 3
     # Word pieces read in pretraining, in all and in a step. One pass over Wikipedia is about 40 million.
-    pretraining_pieces: int = 8_000_000
+    pretraining_pieces: int = 90_000_000
     step_pieces: int = 4096
     encoder_rate: float = 2e-4
     # Multiplies each genre's passes in tuning.

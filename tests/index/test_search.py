@@ -1,8 +1,13 @@
+import os
+import runpy
+import sys
+from types import SimpleNamespace
+
 import faiss
 import numpy as np
 import torch
 
-from deixis.index.search import faiss_search
+from deixis.index.search import faiss_library, faiss_search
 from deixis.index.search.faiss_search import FastScanSearch
 from deixis.index.vectors import DIMENSIONS, VectorTable, packed
 
@@ -16,3 +21,14 @@ def test_the_least_known_entities_are_indexed_by_name_alone_and_still_found(tmp_
     assert sizes == {"popular": 50, "context": 150, "name": 450}
     found = FastScanSearch(tmp_path, vectors).search(torch.from_numpy(vectors[:]), 1)
     assert found.ravel().tolist() == list(range(500))
+
+
+def test_on_macos_faiss_starts_its_own_openmp_with_one_thread(monkeypatch):
+    seen = []
+    stand_in = SimpleNamespace(omp_get_max_threads=lambda: seen.append(dict(os.environ)))
+    monkeypatch.setattr(os, "environ", {"OMP_NUM_THREADS": "3"})
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setitem(sys.modules, "faiss", stand_in)
+    runpy.run_path(faiss_library.__file__)
+    assert seen == [{"OMP_NUM_THREADS": "1", "KMP_DUPLICATE_LIB_OK": "TRUE"}]
+    assert os.environ["OMP_NUM_THREADS"] == "3"

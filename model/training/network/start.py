@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def import_encoder(job: Job) -> None:
     shutil.copyfile(source / VOCABULARY, job.out / VOCABULARY)
     pieces = (source / VOCABULARY).read_text(encoding="utf-8").split("\n")
     is_uncased = not any(piece.istitle() and piece.isascii() and piece.isalpha() for piece in pieces)
-    config = {key: read_config(source)[key] for key in SHAPE_KEYS}
+    config = dict(zip(SHAPE_KEYS, itemgetter(*SHAPE_KEYS)(read_config(source)), strict=True))
     (job.out / CONFIG).write_text(
         json.dumps(config | {"num_hidden_layers": layers, "lower_case": is_uncased})
     )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis.index import tables
-from deixis.index.entity_types import COARSE, ENTITY_TYPES, UNTYPED
+from deixis.index.entity_types import COARSE, ENTITY_TYPES, MENTION_TYPES, UNTYPED
 from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.loop import Run
 from deixis.model.training.network.evidence import Evidence
@@ -62,7 +62,10 @@ def predict_types(job: Job) -> None:
     scores = {}
     if len(unseen := np.flatnonzero((labels != UNTYPED) & is_held_out)):
         guesses, truth = predicted(unseen, 0), labels[unseen]
-        scores = {"narrowest": np.mean(guesses == truth), "coarse": np.mean(COARSE[guesses] == COARSE[truth])}
+        is_coarsely_right = COARSE[guesses] == COARSE[truth]
+        scores = {"narrowest": np.mean(guesses == truth), "coarse": np.mean(is_coarsely_right)}
+        for kind in np.unique(COARSE[truth]):
+            scores[MENTION_TYPES[kind]] = np.mean(is_coarsely_right[COARSE[truth] == kind])
     (job.out / SCORES).write_text(
         json.dumps({f"{name} type, from title and links": v for name, v in scores.items()})
     )

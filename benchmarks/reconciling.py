@@ -1,0 +1,49 @@
+"""Reconciles a corpus's distinct names, each bare: python benchmarks/reconciling.py FILE [SERVE FLAGS]"""
+
+import argparse
+import json
+from pathlib import Path
+
+import httpx
+
+from deixis import Client
+from deixis._bench.harness import HOST, serving
+from deixis.model.evaluation.corpus import read_corpus
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("corpus", type=Path)
+    arguments, flags = parser.parse_known_args()
+    names = {
+        (document.text[label.start : label.end], label.title)
+        for document in read_corpus(arguments.corpus)
+        for label in document.mentions
+        if label.title
+    }
+    with serving(*flags) as server, Client(url := f"http://{HOST}:{server.port}") as client:
+        cases = [(name, client.entity(title)) for name, title in sorted(names)]
+        size = httpx.get(f"{url}/reconcile").json()["batchSize"]
+        for way, types in (
+            ("no type", slice(0)),
+            ("widest type", slice(-1, None)),
+            ("narrowest type", slice(1)),
+        ):
+            right = 0
+            for low in range(0, len(cases), size):
+                batch = {str(i): case for i, case in enumerate(cases[low : low + size]) if case[1]}
+                queries = {
+                    key: {"query": name, "type": truth.types[types]} for key, (name, truth) in batch.items()
+                }
+                reply = httpx.post(
+                    f"{url}/reconcile", data={"queries": json.dumps(queries)}, timeout=None
+                ).json()
+                right += sum(
+                    [found["id"] for found in reply[key]["result"][:1]] == [truth.id]
+                    for key, (_, truth) in batch.items()
+                )
+            print(json.dumps({way: {"names": len(cases), "right first": round(100 * right / len(cases), 1)}}))
+
+
+if __name__ == "__main__":
+    main()

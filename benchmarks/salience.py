@@ -1,0 +1,102 @@
+"""Which entity is a text about, once its opening is removed? python benchmarks/salience.py DATA [--fit]"""
+
+import argparse
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from deixis import Linker
+from deixis._shared.arrays import Bools, Floats
+from deixis.model.adapting.fitting import minimised
+from deixis.model.evaluation.corpus import LabelledDocument, read_corpus
+from deixis.model.linking.salience import WEIGHTS, grouped, salience_signs
+from deixis.model.training.data import read_samples
+from deixis.model.training.genres import BY_NAME
+
+FIRST_SENTENCE = re.compile(r".*?(?:(?<!\b\w)\. |\n)", re.S)
+DOCUMENTS = 300
+LEAST_ENTITIES = 3
+# A text without its opening, and the titles of what that opening was about.
+Question = tuple[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Case:
+    signs: dict[str, Floats]
+    is_right: Bools
+
+
+def articles(data: Path, part: str) -> Iterator[Question]:
+    for sample in read_samples(data, BY_NAME["wikipedia"]):
+        if sample.part == part and (title := sample.document.title):
+            yield FIRST_SENTENCE.sub("", sample.document.text, count=1), [title]
+
+
+def news(documents: Iterable[LabelledDocument]) -> Iterator[Question]:
+    for document in documents:
+        headline, _, body = document.text.partition("\n")
+        yield body, [label.title for label in document.mentions if label.title and label.end <= len(headline)]
+
+
+def cases(linker: Linker, questions: Iterable[Question]) -> list[Case]:
+    """Those where a right entity is linked at all, among enough others."""
+    asked, found = list(islice(questions, DOCUMENTS)), []
+    for (_, titles), result in zip(asked, linker.link_many(text for text, _ in asked), strict=True):
+        groups = grouped(result.mentions)
+        is_right = np.array([entity in map(linker.entity, titles) for entity in groups])
+        if len(groups) >= LEAST_ENTITIES and is_right.any():
+            found.append(Case(salience_signs(result.mentions, groups, linker._engine.store), is_right))
+    return found
+
+
+def fitted(sets: list[list[Case]]) -> dict[str, float]:
+    """Each set weighs the same."""
+
+    def surprise(case: Case, weights: torch.Tensor) -> torch.Tensor:
+        logits = torch.from_numpy(np.column_stack([case.signs[name] for name in WEIGHTS])) @ weights
+        return logits.logsumexp(0) - logits[case.is_right].logsumexp(0)
+
+    def loss(weights: torch.Tensor) -> torch.Tensor:
+        means = [torch.stack([surprise(case, weights) for case in listed]).mean() for listed in sets]
+        return torch.stack(means).mean() + 0.002 * weights.square().sum()
+
+    weights = minimised(loss, torch.zeros(len(WEIGHTS), dtype=torch.float64))
+    return {name: round(weight, 2) for name, weight in zip(WEIGHTS, weights, strict=True)}
+
+
+def first_is_right(listed: list[Case], weights: dict[str, float]) -> float:
+    """Of equals, the one that is named first."""
+    scores = (sum(weight * case.signs[name] for name, weight in weights.items()) for case in listed)
+    return round(100 * np.mean([c.is_right[np.argmax(s)] for c, s in zip(listed, scores, strict=True)]), 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--fit", action="store_true", help="on training text, and score those weights")
+    parser.add_argument("--model")
+    arguments, weights = parser.parse_args(), WEIGHTS
+    data, linker = arguments.data, Linker.load(arguments.model)
+    if arguments.fit:
+        taught = (articles(data, "tune"), news(read_corpus(data / "corpora" / "aida-train.jsonl")))
+        print(json.dumps(weights := fitted([cases(linker, questions) for questions in taught])))
+    held_out = {
+        "wikipedia": articles(data, "dev"),
+        "aida-dev": news(read_corpus(data / "corpora" / "aida-dev.jsonl")),
+        "dwie": news(read_corpus(data / "genres" / "dev" / "dwie.jsonl")),
+    }
+    ways = {"salience": weights, "frequency": {"mentions": 1.0}, "first position": {"rank": -1.0}}
+    for name, questions in held_out.items():
+        listed = cases(linker, questions)
+        figures = {way: first_is_right(listed, own) for way, own in ways.items()}
+        print(json.dumps({name: {"documents": len(listed)} | figures}))
+
+
+if __name__ == "__main__":
+    main()
