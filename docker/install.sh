@@ -1,8 +1,8 @@
 #!/bin/sh
-# Install Deixis with the extra `cpu` or `gpu`, and derive what a first start would.
+# Install Deixis with the extra `cpu` or `gpu`, with those for documents and agents, and derive what a first start would.
 set -eu
 
-pip install --no-cache-dir ".[$1]"
+pip install --no-cache-dir ".[$1,documents,mcp]"
 deixis link --device cpu --text "This fills the cache."
 
 if [ "$1" = cpu ]; then
