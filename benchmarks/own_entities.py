@@ -65,7 +65,7 @@ class HidingLoader(Loader):
 
     @cached_property
     def base_store(self) -> Store:
-        store = Store.open(self.store_folder)
+        store = self.unpacked.store
         return replace(store, aliases=AliasesWithout(store.aliases, self.hidden))
 
     def _search(self, device: str) -> Search:
@@ -118,7 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that the packaged model was trained on")
     data, bundle = parser.parse_args().data, Bundle.open(None)
-    store = Store.open(Loader(bundle, Cache(None)).store_folder)
+    store = Loader(bundle, Cache(None)).base_store
     described = dict(table_rows(data, "descriptions")) | {
         row[0]: row[-1] for row in table_rows(data, "facts") if row[-1]
     }

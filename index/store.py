@@ -64,25 +64,21 @@ class Store:
     completions: Completes
 
     @classmethod
-    def open(cls, cache: Path, vectors: VectorTable | None = None) -> "Store":
-        """`vectors` are for a folder that was derived without any."""
+    def open(cls, cache: Path, vectors: VectorTable) -> "Store":
         entities = EntityTable(cache)
-        vectors = VectorTable.open(cache) if vectors is None else vectors
         columns = (open_wordings(cache), entities.inlinks, entities.popularity, entities.types)
         return cls(entities, AliasTable.open(cache), vectors, *columns, Completions.open(cache))
 
     @staticmethod
-    def derive(path_of: Callable[[str], Path], cache: Path, with_vectors: bool = True) -> None:
-        """Unpack the STORE_FILES. Training has the tables before it has vectors."""
-        entities, redirects, aliases, codes = map(path_of, STORE_FILES)
+    def derive(path_of: Callable[[str], Path], cache: Path) -> None:
+        """Unpack the tables."""
+        entities, redirects, aliases = map(path_of, (tables.ENTITIES, tables.REDIRECTS, tables.ALIASES))
         steps: list[Callable[[], None]] = [
             lambda: EntityTable.derive(entities, redirects, cache),
             lambda: AliasTable.derive(entities, redirects, aliases, cache),
             lambda: derive_wordings(entities, cache),
             lambda: Completions.derive(entities, redirects, aliases, cache),
         ]
-        if with_vectors:
-            steps.append(lambda: VectorTable.derive(entities, codes, cache))
         for derive in tqdm(steps, desc="Unpacking the entities", unit="table"):
             derive()
             # Arrow would keep what it has freed for as long as the process serves.

@@ -17,6 +17,8 @@ CONTEXT_CODES = "vectors.safetensors"
 CONTEXT_DIMENSIONS = 128
 DIMENSIONS = CONTEXT_DIMENSIONS + NAME_DIMENSIONS
 ROWS_AT_ONCE = 65536
+# So many unpacked rows stay in a processor's cache.
+ROWS_IN_CACHE = 1024
 # The tier of an entity that an imported file had no vector for.
 NO_VECTOR = 255
 # Four bits a dimension, not eight, halve the largest table in memory and cost 0.1 F1 on aida-dev.
@@ -30,7 +32,7 @@ class VectorTable:
     """Packed rows. Each half has a scale of its own, which is restored by making it unit length."""
 
     def __init__(self, rows: np.ndarray) -> None:
-        self._rows = rows
+        self.rows = rows
 
     @classmethod
     def open(cls, cache: Path) -> "VectorTable":
@@ -42,23 +44,24 @@ class VectorTable:
         rows = blank_rows(cache, len(titles))
         for members, contexts in stored_contexts(safetensors.numpy.load_file(context_codes)):
             rows[members, :CONTEXT_BYTES] = packed(contexts)
-        for low in range(0, len(titles), ROWS_AT_ONCE):
-            names = [bare_title(title) for title in titles[low : low + ROWS_AT_ONCE].to_pylist()]
-            rows[low : low + ROWS_AT_ONCE, CONTEXT_BYTES:] = packed(name_vectors(names))
+        for low in range(0, len(titles), ROWS_IN_CACHE):
+            names = [bare_title(title) for title in titles[low : low + ROWS_IN_CACHE].to_pylist()]
+            rows[low : low + ROWS_IN_CACHE, CONTEXT_BYTES:] = packed(name_vectors(names))
         rows.flush()
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def __getitem__(self, rows: Ints | slice) -> Floats:
         """Unit vectors whose halves weigh the same."""
-        codes = self._rows[rows]
-        halves: Floats = PAIRS.take(codes, axis=0).reshape(*codes.shape[:-1], 2, DIMENSIONS // 2)
+        codes = self.rows[rows]
+        halves: Floats = PAIRS.view(np.int64).take(codes).view(np.float32)
+        halves = halves.reshape(*codes.shape[:-1], 2, DIMENSIONS // 2)
         halves *= np.maximum(2 * np.einsum("...d,...d->...", halves, halves), 1)[..., None] ** -0.5
         return halves.reshape(*codes.shape[:-1], DIMENSIONS)
 
     def with_contexts(self, rows: Ints, contexts: Floats) -> "VectorTable":
-        changed = self._rows.copy()
+        changed = self.rows.copy()
         changed[rows, :CONTEXT_BYTES] = packed(contexts)
         return VectorTable(changed)
 
@@ -73,8 +76,8 @@ def stored_contexts(stored: Mapping[str, np.ndarray]) -> Iterator[tuple[Ints, Fl
         members = np.flatnonzero(stored["tiers"] == tier)
         codes, centroids, rotation = (stored[f"{tier}.{part}"] for part in ("codes", "centroids", "rotation"))
         firsts = centroids.shape[1] * np.arange(len(centroids))
-        for low in range(0, len(members), ROWS_AT_ONCE):
-            part = slice(low, low + ROWS_AT_ONCE)
+        for low in range(0, len(members), ROWS_IN_CACHE):
+            part = slice(low, low + ROWS_IN_CACHE)
             rotated = centroids.reshape(-1, centroids.shape[2]).take(firsts + codes[part], axis=0)
             yield members[part], rotated.reshape(-1, CONTEXT_DIMENSIONS) @ rotation
 

@@ -18,7 +18,6 @@ from deixis.index.own.joining import JoinedSearch, join_stores, joined_rows
 from deixis.index.own.spotting import Spotter
 from deixis.index.search.exact import Search, TorchSearch
 from deixis.index.store import STORE_FILES, Store
-from deixis.index.vectors import VectorTable
 from deixis.model.adapting.examples import Example
 from deixis.model.adapting.fitting import Fit, adapted, fit_adapter
 from deixis.model.backend import Backend
@@ -32,7 +31,8 @@ from deixis.model.bundle.manifest import (
     Bundle,
     preset_file,
 )
-from deixis.model.bundle.search_index import check_library, load_search
+from deixis.model.bundle.search_index import check_library
+from deixis.model.bundle.unpacking import Unpacked
 from deixis.model.bundle.user_layers import LoadedLayer, corrections, own_entities
 from deixis.model.bundle.weights import Module, load_weights
 from deixis.model.detection.readers import BertReader
@@ -132,6 +132,7 @@ class Loader:
         encoder, folder = plan.load(device, self.cache, full_precision=self.full_precision)
         config = read_config(folder)
         heads = self._heads(Heads(config["hidden_size"]), device)
+        search = self._search(device)
         cutter = WindowCutter(folder / VOCABULARY, config["lower_case"])
         reader = BertReader(cutter, None if self._is_own_only else self.store())
         clean = partial(clean_text, is_word=cutter.is_word)
@@ -139,7 +140,7 @@ class Loader:
             replace(reader, least_concept=preset.concept_threshold) if preset.concept_threshold else None
         )
         pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold, clean, concepts)
-        return Backend(encoder, heads, self._search(device)), pipeline
+        return Backend(encoder, heads, search), pipeline
 
     def _neural_of_format_1(self, device: str) -> tuple[Backend, Pipeline]:
         bundle, preset = self.bundle, self.bundle.preset(self.preset)
@@ -152,10 +153,11 @@ class Loader:
         heads = self._heads(
             PaperHeads(width, half) if half else DefaultHeads(width, len(preset.taps)), device
         )
+        search = self._search(device)
         titles = None if half or self._is_own_only else self.base_store
         reader = BertReader(RecasingCutter(folder / VOCABULARY, self._recaser), titles)
         pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold)
-        return Backend(encoder, heads, self._search(device)), pipeline
+        return Backend(encoder, heads, search), pipeline
 
     def _heads(self, untrained: Module, device: str) -> Module:
         return load_weights(untrained, self.bundle.path(preset_file(self.preset, "heads")), device)
@@ -193,13 +195,12 @@ class Loader:
         return bool(self.bundle.layer and self.bundle.layer.only)
 
     @cached_property
-    def store_folder(self) -> Path:
-        derive = partial(Store.derive, self.bundle.path)
-        return self.cache.part("store", self.bundle.digests(STORE_FILES), derive)
+    def unpacked(self) -> Unpacked:
+        return Unpacked(self.bundle.files, self.bundle.digests(STORE_FILES), self.cache)
 
-    @cached_property
+    @property
     def base_store(self) -> Store:
-        return Store.open(self.store_folder)
+        return self.unpacked.store
 
     def _corrections(self, store: Store) -> Corrections:
         listed = list(corrections(self.bundle))
@@ -233,9 +234,7 @@ class Loader:
         own = own_vectors(self._own_entities, self._own_described[0]) if self._own_entities else None
         if own and self._is_own_only:
             return TorchSearch(own, device)
-        vectors, sources = self.base_store.vectors, self.bundle.digests(STORE_FILES)
-        assert isinstance(vectors, VectorTable)
-        base = load_search(self.search, self.base_store, device, self.cache, sources)
+        base, vectors = self.unpacked.search(self.search, device), self.unpacked.vectors
         return JoinedSearch(base, vectors, TorchSearch(own, device), own, self._own_rows) if own else base
 
     @cached_property

@@ -59,7 +59,8 @@ class Query(BaseModel):
 
     def candidates(self, mentions: list[Mention], identified: Entity | None) -> list[dict[str, Any]]:
         """Those of other types drop out, and the rest and NIL keep their odds among themselves."""
-        ranked = [(item.entity, item.score) for m in mentions for item in (m, *m.alternatives) if item.entity]
+        ranked = [(best.entity, best.score) for best in mentions if best.entity]
+        ranked += [(other.entity, other.score) for best in mentions for other in best.alternatives]
         ranked = [(identified, 1.0)] if identified else ranked
         kept = [(entity, score) for entity, score in ranked if self._allows(entity)]
         left = max(1 - sum(score for entity, score in ranked if not self._allows(entity)), 1e-6)

@@ -14,7 +14,14 @@ from deixis._shared.arrays import Floats, Ints, unit
 from deixis._shared.errors import DeviceError
 from deixis.index.search.exact import best_of
 from deixis.index.search.faiss_library import faiss
-from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, ROWS_AT_ONCE, VectorTable, balancing_rotation
+from deixis.index.vectors import (
+    CONTEXT_DIMENSIONS,
+    DIMENSIONS,
+    ROWS_AT_ONCE,
+    ROWS_IN_CACHE,
+    VectorTable,
+    balancing_rotation,
+)
 
 VERSION: str = faiss.__version__
 # Four bits for every four dimensions.
@@ -56,8 +63,11 @@ class FastScanSearch:
         np.save(cache / "rotation.npy", rotation)
 
         def rotated(rows: Ints) -> Floats:
-            turned = vectors[rows]
-            turned[:, :CONTEXT_DIMENSIONS] = turned[:, :CONTEXT_DIMENSIONS] @ rotation.T
+            turned = np.empty((len(rows), DIMENSIONS), np.float32)
+            for low in range(0, len(rows), ROWS_IN_CACHE):
+                part = turned[low : low + ROWS_IN_CACHE]
+                part[:] = vectors[rows[low : low + ROWS_IN_CACHE]]
+                part[:, :CONTEXT_DIMENSIONS] = part[:, :CONTEXT_DIMENSIONS] @ rotation.T
             return turned
 
         def fill(name: str, codes: Any, index: Any, rows: Ints) -> None:

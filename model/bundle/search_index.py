@@ -1,14 +1,12 @@
 """The choice of a search over the entities."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import get_args
 
-import numpy as np
-
+from deixis._shared.arrays import Ints
 from deixis._shared.errors import DeviceError
 from deixis._shared.types import SearchLibrary
 from deixis.index.search.exact import Search, TorchSearch
-from deixis.index.store import Store
 from deixis.index.vectors import VectorTable
 from deixis.model.bundle.cache import Cache
 
@@ -24,10 +22,14 @@ def check_library(library: str, device: str) -> None:
             faiss_search.require_gpu()
 
 
-def load_search(library: str, store: Store, device: str, cache: Cache, sources: object) -> Search:
-    """Over a store as `Store.open` gives it, and not one that was joined with own entities."""
-    vectors, popularity = store.vectors, store.popularity
-    assert isinstance(vectors, VectorTable) and isinstance(popularity, np.ndarray)
+def load_search(
+    library: str,
+    vectors: VectorTable,
+    popularity: Callable[[], Ints],
+    device: str,
+    cache: Cache,
+    sources: object,
+) -> Search:
     if library == "torch":
         return TorchSearch(vectors, device)
     from deixis.index.search.faiss_search import VERSION, FastScanSearch, FlatSearch, GpuSearch
@@ -37,5 +39,7 @@ def load_search(library: str, store: Store, device: str, cache: Cache, sources: 
     if library == "flat":
         return FlatSearch(vectors)
     # An older FAISS cannot read a newer one's files.
-    folder = cache.part("index", [sources, VERSION], partial(FastScanSearch.derive, vectors, popularity))
+    folder = cache.part(
+        "index", [sources, VERSION], lambda new: FastScanSearch.derive(vectors, popularity(), new)
+    )
     return FastScanSearch(folder, vectors)

@@ -40,7 +40,7 @@ def build_from_dumps(dumps: Sequence[Path], loader: Loader, out: Path, work: Pat
             raise InputError(f"There is no file {path}.")
     claim_work_folder(work, {"dumps": [[path.name, path.stat().st_size] for path in dumps]})
     site, shards = parse_dumps(dumps, work / "shards", workers)
-    builder = _Builder(shards, site.url, loader.bundle, Store.open(loader.store_folder), describer)
+    builder = _Builder(shards, site.url, loader.bundle, loader.base_store, describer)
     build_new(out, builder.fill)
     shutil.rmtree(work / "shards")
     (work / "settings.json").unlink()

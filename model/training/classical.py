@@ -29,7 +29,7 @@ from deixis.model.text.passages import NO_SPANS
 from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import UNKNOWN, Lesson, Role, read_lessons, write_lessons
-from deixis.model.training.network.storing import open_trained_store
+from deixis.model.training.network.storing import unpacked
 from deixis.model.training.ranking.fitting import train_ranker
 from deixis.model.training.ranking.readings import (
     READ_FOLDS,
@@ -56,7 +56,7 @@ def tag_text(job: Job) -> None:
     ]
     news, articles = ([item for item in lessons if item.genre.name == name] for name in ("news", "wikipedia"))
     chosen = [replace(lesson, labels=lesson.labels[:0]) for lesson in (*news, *articles[:TAGGED_ARTICLES])]
-    reader = NetworkReader(job, "tuning", open_trained_store(job))
+    reader = NetworkReader(job, "tuning", unpacked(job).store)
     read = chain.from_iterable(default for default, _ in reader.read(chosen))
     tagged = []
     for lesson, found in zip(chosen, read, strict=True):

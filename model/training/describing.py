@@ -14,7 +14,7 @@ from deixis.model.bundle.weights import save_weights
 from deixis.model.linking.description_head import BAGS, Describer, entity_words
 from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.loop import Run
-from deixis.model.training.network.storing import open_trained_store
+from deixis.model.training.network.storing import unpacked
 from deixis.model.training.stages import Job
 
 VOCABULARY = 32_000
@@ -34,7 +34,7 @@ def train_describer(job: Job) -> None:
     )
     words = [entity_words(titles[row], definitions[row]) for row in chosen.tolist()]
     counts = Counter(word for name, _, said in words for word in (*name, *said, *said))
-    run, store = Run(job.settings.seed, job.device, job.scratch), open_trained_store(job)
+    run, store = Run(job.settings.seed, job.device, job.scratch), unpacked(job).store
     torch.manual_seed(run.seed)
     describer = Describer(np.unique(word_hashes(word for word, _ in counts.most_common(VOCABULARY))))
     rows, bags = describer.number(words)

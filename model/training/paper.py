@@ -114,7 +114,9 @@ class PaperRecipe:
 
     @cached_property
     def _entities(self) -> EntityTable:
-        return EntityTable(self.loader.store_folder)
+        entities = self.loader.base_store.entities
+        assert isinstance(entities, EntityTable)
+        return entities
 
     @cached_property
     def _codes(self) -> Path:
@@ -130,7 +132,7 @@ class PaperRecipe:
 
     def _vectors(self) -> VectorTable:
         is_imported = self._codes != self.loader.bundle.path(CONTEXT_CODES)
-        return VectorTable.open(self._codes.parent if is_imported else self.loader.store_folder)
+        return VectorTable.open(self._codes.parent) if is_imported else self.loader.unpacked.vectors
 
     def _lessons(self, taps: tuple[int, ...]) -> list[_Lesson]:
         """Only linked mentions are tagged, since the model has no way to answer NIL."""

@@ -20,7 +20,7 @@ class Settings:
     tuning_passes: float = 1
     # The made-up sentences and tables of `lessons/scenes.toml`.
     scenes: int = 40_000
-    ranker_epochs: int = 5
+    ranker_epochs: int = 4
     describer_epochs: int = 6
     type_epochs: int = 6
 

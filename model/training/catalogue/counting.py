@@ -52,7 +52,7 @@ def open_store(catalogue: Path) -> Store:
     """The tables are unpacked beside the stage, since they are large and quickly made again."""
 
     def unpack(folder: Path) -> None:
-        Store.derive(catalogue.joinpath, folder, with_vectors=False)
+        Store.derive(catalogue.joinpath, folder)
 
     folder = build_once(catalogue.with_name(f"{catalogue.name}.unpacked"), unpack)
     return Store.open(folder, VectorTable(np.zeros((0, 0))))

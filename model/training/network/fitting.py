@@ -16,7 +16,7 @@ from deixis.model.training.network.batches import Batch, BatchMaker, expected_pi
 from deixis.model.training.network.evidence import Evidence
 from deixis.model.training.network.objective import Network, Objective
 from deixis.model.training.network.start import open_cutter
-from deixis.model.training.network.storing import CONTEXTS, open_trained_store
+from deixis.model.training.network.storing import CONTEXTS, unpacked
 from deixis.model.training.network.tower import EntityTower, FixedVectors
 from deixis.model.training.network.type_prediction import TYPES
 from deixis.model.training.stages import Job
@@ -71,7 +71,7 @@ def pretrain(job: Job) -> None:
 def tune(job: Job, newest_fold: int, after: str) -> None:
     """Against the vectors as they will be served. In the end the encoder is saved as it will be, too."""
     settings, run = job.settings, Run(job.settings.seed, job.device, job.scratch)
-    store = open_trained_store(job)
+    store = unpacked(job).store
     lessons, maker, types = _materials(job, store)
     shares = FOLD_SHARES[newest_fold]
     taught = [

@@ -1,17 +1,15 @@
 """The store stage: the entities' tables and vectors as the bundle holds them."""
 
 import shutil
-from functools import partial
 
 import numpy as np
 
 from deixis._shared.files import file_digest
 from deixis.index import tables
 from deixis.index.build.quantising import write_codes
-from deixis.index.search.exact import Search
-from deixis.index.store import STORE_FILES, Store
+from deixis.index.store import STORE_FILES
 from deixis.index.vectors import CONTEXT_CODES
-from deixis.model.bundle.search_index import load_search
+from deixis.model.bundle.unpacking import Unpacked
 from deixis.model.training.network.type_prediction import TYPES
 from deixis.model.training.stages import Job
 
@@ -32,16 +30,7 @@ def write_store(job: Job) -> None:
     write_codes(contexts, popularity, job.out / CONTEXT_CODES, job.settings.seed, VECTOR_TIERS)
 
 
-def open_trained_store(job: Job) -> Store:
+def unpacked(job: Job) -> Unpacked:
     """Through the cache that serving uses, so that it is unpacked once."""
-    derive = partial(Store.derive, job.inputs["store"].joinpath)
-    return Store.open(job.cache.part("store", _digests(job), derive))
-
-
-def open_search(job: Job, store: Store) -> Search:
-    library = "faiss" if job.device == "cpu" else "torch"
-    return load_search(library, store, job.device, job.cache, _digests(job))
-
-
-def _digests(job: Job) -> list[str]:
-    return [file_digest(job.inputs["store"] / name) for name in STORE_FILES]
+    files = {name: job.inputs["store"] / name for name in STORE_FILES}
+    return Unpacked(files, list(map(file_digest, files.values())), job.cache)

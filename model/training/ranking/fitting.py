@@ -23,7 +23,7 @@ from deixis.model.training.lessons.lesson import read_lessons
 from deixis.model.training.loop import Run, in_parallel
 from deixis.model.training.network.objective import preset_taps
 from deixis.model.training.network.start import PRESETS
-from deixis.model.training.network.storing import open_trained_store
+from deixis.model.training.network.storing import unpacked
 from deixis.model.training.ranking.exercises import Exercise, Poser, joined, with_newcomers
 from deixis.model.training.ranking.readings import READ_FOLDS, Reading, Readings
 from deixis.model.training.stages import Job
@@ -45,7 +45,7 @@ def train_neural_ranker(job: Job, preset: str) -> None:
 
 def train_ranker(job: Job, preset: str, folds: Folds, features: FeatureNames, taps: tuple[int, ...]) -> None:
     run = Run(job.settings.seed, job.device, job.scratch)
-    exercises, vectors = _exercises(job, open_trained_store(job), folds, features, run)
+    exercises, vectors = _exercises(job, unpacked(job).store, folds, features, run)
     torch.manual_seed(run.seed)
     ranker = Ranker(features)
     _fit(ranker, exercises, vectors, job.settings.ranker_epochs, run)

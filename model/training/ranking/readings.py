@@ -31,7 +31,7 @@ from deixis.model.training.lessons.rewriting import roughened, short_texts
 from deixis.model.training.loop import Run
 from deixis.model.training.network.objective import Network
 from deixis.model.training.network.start import PRESETS, open_cutter
-from deixis.model.training.network.storing import open_search, open_trained_store
+from deixis.model.training.network.storing import unpacked
 from deixis.model.training.stages import Job
 
 FILES = (LESSONS, *(f"{preset}.npz" for preset in PRESETS))
@@ -74,8 +74,8 @@ def held_out_lessons(lessons: Sequence[Lesson], fold: int, seed: int, rewrites: 
 def read_held_out(job: Job, fold: int, by: str) -> None:
     lessons = held_out_lessons(read_lessons(job.inputs["lessons"] / LESSONS), fold, job.settings.seed)
     write_lessons(lessons, job.out / LESSONS)
-    store = open_trained_store(job)
-    search = open_search(job, store)
+    entities = unpacked(job)
+    search, store = entities.search("faiss" if job.device == "cpu" else "torch", job.device), entities.store
     parts: list[list[dict[str, np.ndarray]]] = [[] for _ in PRESETS]
     for batch in NetworkReader(job, by, store).read(lessons):
         for own, documents in zip(parts, batch, strict=True):

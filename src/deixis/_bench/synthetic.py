@@ -15,7 +15,7 @@ from deixis._shared.arrays import Ints
 from deixis._shared.types import DetectorName, Document
 from deixis.index.build.alias_counts import AliasCounts, write_counted
 from deixis.index.store import Store
-from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, blank_rows, packed
+from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, blank_rows, packed
 from deixis.model.backend import Backend
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.search_index import check_library, load_search
@@ -55,7 +55,10 @@ def run_synthetic(entities: int, documents: int, device: str, search: str, threa
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         store = _random_store(entities, folder, random)
-        index = load_search(search, store, device, Cache(folder), "synthetic")
+        popularity = store.popularity[np.arange(entities)]
+        index = load_search(
+            search, VectorTable.open(folder), lambda: popularity, device, Cache(folder), "synthetic"
+        )
         heads = Heads(int(CONFIG["hidden_size"])).to(device).eval()
         # The spans are given, so the untrained detector should find nothing more.
         heads.spans.score.bias.data[:] = -100
@@ -101,12 +104,12 @@ def _random_store(count: int, folder: Path, random: np.random.Generator) -> Stor
     titles, inlinks = [f"{row:09}" for row in range(count)], random.zipf(2, count).clip(max=10_000)
     no_ids = dict.fromkeys(["page_id", "qid"], np.zeros(count, np.int32))
     write_counted(folder, {"title": titles, "inlinks": inlinks} | no_ids, AliasCounts(), {}, set())
-    Store.derive(folder.joinpath, folder, with_vectors=False)
+    Store.derive(folder.joinpath, folder)
     rows = blank_rows(folder, count)
     for low in tqdm(range(0, count, ROWS_AT_ONCE), desc="Drawing vectors", unit="part"):
         part = rows[low : low + ROWS_AT_ONCE]
         part[:] = packed(random.standard_normal((len(part), DIMENSIONS), np.float32))
-    return Store.open(folder)
+    return Store.open(folder, VectorTable.open(folder))
 
 
 def _random_encoder(device: str, folder: Path) -> Encoder:

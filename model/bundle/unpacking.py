@@ -1,0 +1,48 @@
+"""A bundle's entities at work: their store and a search over it, derived into the cache."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from deixis._shared.arrays import Ints
+from deixis.index import tables
+from deixis.index.entities import read_entities
+from deixis.index.search.exact import Search
+from deixis.index.store import Store
+from deixis.index.vectors import CONTEXT_CODES, VectorTable
+from deixis.model.bundle.cache import Cache
+from deixis.model.bundle.search_index import load_search
+
+
+@dataclass
+class Unpacked:
+    # The STORE_FILES by name, and their checksums.
+    files: Mapping[str, Path]
+    digests: list[str]
+    cache: Cache
+
+    @cached_property
+    def store(self) -> Store:
+        return Store.open(self._tables(), self.vectors)
+
+    @cached_property
+    def vectors(self) -> VectorTable:
+        derive = partial(VectorTable.derive, self.files[tables.ENTITIES], self.files[CONTEXT_CODES])
+        return VectorTable.open(self.cache.part("vectors", self.digests, derive))
+
+    def search(self, library: str, device: str) -> Search:
+        """The tables are Python's work and the index is not, so a first start makes them side by side."""
+        with ThreadPoolExecutor(1) as pool:
+            unpacking = pool.submit(self._tables)
+            search = load_search(library, self.vectors, self._popularity, device, self.cache, self.digests)
+            unpacking.result()
+        return search
+
+    def _tables(self) -> Path:
+        return self.cache.part("tables", self.digests, partial(Store.derive, self.files.__getitem__))
+
+    def _popularity(self) -> Ints:
+        popularity: Ints = read_entities(self.files[tables.ENTITIES])["popularity"].to_numpy()
+        return popularity
