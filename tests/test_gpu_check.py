@@ -21,4 +21,4 @@ def test_a_packed_copy_passes_the_check(tiny, tmp_path):
     report = json.loads(
         run("--model", tmp_path / "small", "--device", "cpu", "--vectors", "500", "--documents", "4")
     )
-    assert (report["entities"], report["vectors"], report["search"]) == (60, 500, "faiss-fast-scan")
+    assert (report["entities"], report["vectors"], report["search"]) == (61, 500, "faiss-fast-scan")

@@ -16,6 +16,8 @@ STEMS = [
 ]
 KINDS = {"town": "flooded after rain", "band": "played a song", "firm": "sold its shares"}
 TITLES = [f"{stem} ({kind})" for stem in STEMS for kind in KINDS]
+# Those, and the concept Rain.
+ENTITIES = len(TITLES) + 1
 SENTENCE = "Then the band Balan played a song. "
 TAGS = ["O", *(f"{place}-{kind}" for kind in ("MISC", "PER", "ORG", "LOC") for place in "BI")]
 
@@ -110,7 +112,7 @@ def work(folder, work_folder, device="cpu", **changes):
     from deixis.model.training.settings import Settings
 
     sizes = {"pretraining_pieces": 70_000, "step_pieces": 512, "encoder_rate": 3e-3, "tuning_passes": 0.03}
-    sizes |= {"ranker_epochs": 2, "type_epochs": 20}
+    sizes |= {"ranker_epochs": 8, "type_epochs": 20}
     settings = Settings(
         name="tiny", encoder="tiny-bert", layers=2, fast_layers=1, **sizes | {"scenes": 20} | changes
     )

@@ -33,7 +33,7 @@ PREVIEW_HEADERS = {
 PREVIEW = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
 <body style="font: 13px/1.4 system-ui, sans-serif; margin: 8px; overflow-wrap: anywhere">
 <strong>{heading}</strong><div style="color: #555">{facts}</div><div>{description}</div></body></html>"""
-QUERIES = {"type": "string", "example": '{"q0": {"query": "Mercury", "type": "Place"}}'}
+QUERIES = {"type": "string", "examples": ['{"q0": {"query": "Mercury", "type": "Place"}}']}
 FORM = {"schema": {"type": "object", "required": ["queries"], "properties": {"queries": QUERIES}}}
 
 Prefix = Annotated[str, Query(max_length=255)]

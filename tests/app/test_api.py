@@ -1,6 +1,6 @@
 import pytest
 from serving import refusal
-from tiny_world import SENTENCE, TITLES
+from tiny_world import ENTITIES, SENTENCE, TITLES
 
 import deixis
 
@@ -10,6 +10,8 @@ BAND = {
     "url": "https://en.wikipedia.org/wiki/Balan_(band)",
     "page_id": 2,
     "wikidata_id": "Q2",
+    "types": ["MusicGroup", "Organization"],
+    "description": None,
 }
 
 
@@ -87,7 +89,7 @@ def test_entities_are_found_by_name_or_prefix(tiny_client, query):
 
 def test_info_says_what_runs_where(tiny_client):
     info = tiny_client.get("/info").json()
-    assert (info["entities"], info["device"], info["runtime"]) == (len(TITLES), "cpu", "onnxruntime-int8")
+    assert (info["entities"], info["device"], info["runtime"]) == (ENTITIES, "cpu", "onnxruntime-int8")
     assert info["index"] == {"kind": "faiss-fast-scan", "device": "cpu"}
     assert info["limits"]["queue_requests"] == 512
 
@@ -97,7 +99,7 @@ def test_every_example_in_the_docs_works(client):
     posts = {
         path: item["post"]["requestBody"]["content"] for path, item in spec["paths"].items() if "post" in item
     }
-    assert len(posts) == 17
+    assert len(posts) == 18
     for path, content in posts.items():
         ((kind, body),) = content.items()
         if kind == "text/turtle":
@@ -107,6 +109,11 @@ def test_every_example_in_the_docs_works(client):
             schema = spec["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
             reply = client.post(path, json=schema["examples"][0])
             assert ("Marie_Curie" if path == "/api" else "en.wikipedia.org") in reply.text, path
+        elif path == "/reconcile":
+            reply = client.post(
+                path, data={"queries": body["schema"]["properties"]["queries"]["examples"][0]}
+            )
+            assert reply.json()["q0"]["result"][0]["name"].startswith("Mercury")
         else:
             reply = client.post(path, data={"text": body["schema"]["properties"]["text"]["examples"][0]})
             assert "Marie Curie" in reply.text, path
@@ -115,6 +122,6 @@ def test_every_example_in_the_docs_works(client):
 def test_the_public_names_are_deliberate():
     assert {name for name in deixis.__all__ if getattr(deixis, name)} == {
         *("Linker", "Document", "Span", "Result", "Mention", "Entity", "Alternative"),
-        *("Client", "AsyncClient", "CustomEntity", "Money"),
+        *("Client", "AsyncClient", "CustomEntity", "Money", "SalientEntity"),
         *("DeixisError", "InputError", "BundleError", "DeviceError", "ServiceError"),
     }

@@ -34,6 +34,7 @@ def test_refusals_are_declared_as_the_json_that_they_are(tiny_client):
     }
     assert {place: types for place, types in declared.items() if types != ["application/json"]} == {
         ("/metrics", "200"): ["text/plain"],
+        ("/reconcile/preview", "200"): ["text/html"],
         **{(f"/gerbil{task}", "200"): ["text/turtle"] for task in ("", "/a2kb", "/d2kb")},
     }
 

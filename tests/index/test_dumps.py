@@ -87,7 +87,9 @@ def test_a_build_that_was_killed_carries_on_and_then_links(build, tiny, load_tin
     monkeypatch.setattr(xml_dump, "_write_shard", None)
     assert "62 entities" in build()
     assert not (tmp_path / "kb.work").exists()
-    assert standing(tiny / "bundle").items() < standing(tmp_path / "kb").items()
+    assert [title for title, _ in standing(tiny / "bundle").items() - standing(tmp_path / "kb").items()] == [
+        "Rain"
+    ]
 
     linker = load_tiny(tmp_path / "kb")
     assert linker.entity("Quux") is linker.entity("Loop") is None

@@ -186,6 +186,8 @@ def test_a_candidate_object_is_an_entity_for_one_request(tiny_client):
         "url": None,
         "page_id": None,
         "wikidata_id": None,
+        "types": [],
+        "description": None,
     }
     assert (reply["mentions"][-1]["entity"]["id"], reply["unknown_candidates"]) == ("Balan_(band)", ["nope"])
     assert tiny_client.post("/link/candidates", json=body | {"candidates": ["mine"]}).json()[

@@ -21,7 +21,8 @@ TITLES = [
 REDIRECTS = ["Saxe-Coburg", "Irish President", "Ireland.", "Judge Fudge"]
 ENTITIES = OwnEntities(
     [CustomEntity(id=title, name=title) for title in TITLES]
-    + [CustomEntity(id=redirect, name="Another title") for redirect in REDIRECTS]
+    + [CustomEntity(id=redirect, name="Another title") for redirect in REDIRECTS],
+    np.zeros(len(TITLES) + len(REDIRECTS), int),
 )
 
 

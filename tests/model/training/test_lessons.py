@@ -6,7 +6,7 @@ import numpy as np
 from deixis.index.names import name_words
 from deixis.model.training.genres import BY_NAME
 from deixis.model.training.lessons.lesson import NIL, Lesson, Role, Stretch, span_truth, written_out
-from deixis.model.training.lessons.rewriting import copies
+from deixis.model.training.lessons.rewriting import roughened, short_texts
 from deixis.model.training.lessons.scenes import FRAMES, SLOT, WORDS, Cast, make_scenes
 
 NAMES = {1: "Pietra Damsen", 2: "Avonford", 3: "Ohio"}
@@ -30,7 +30,9 @@ def lesson(genre, repeats=1):
 def test_however_a_text_is_rewritten_each_label_stays_on_its_name():
     random, spellings = Random(0), set()
     for _ in range(600):
-        for text, labels in map(written_out, copies(lesson("wikipedia", 8), random, sentences=2)):
+        whole = lesson("wikipedia", 8)
+        copies = [roughened(whole, random), *short_texts(whole, random, sentences=2)]
+        for text, labels in map(written_out, copies):
             for start, end, _, entity, _ in labels[labels[:, 2] == Role.NAME].tolist():
                 letters = set("".join(name_words(text[start:end])))
                 assert letters and letters <= set(NAMES[entity].lower())

@@ -129,7 +129,7 @@ def test_a_job_keeps_the_columns_that_it_began_with(begin, link, monkeypatch, ou
         columns = FIRST_HEADER.split(",")
     else:
         begin(out)
-        columns = list(outputs.table_columns(has_extracted_text=False))
+        columns = list(outputs.table_columns(has_extracted_text=False, has_summary=False))
     real = outputs.mention_rows
     monkeypatch.setattr(outputs, "COLUMN_TYPES", {"later": str} | outputs.COLUMN_TYPES)
     monkeypatch.setattr(
