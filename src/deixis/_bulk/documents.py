@@ -1,6 +1,7 @@
 """The text of web pages, PDFs and Word files. Their libraries are in the `documents` extra."""
 
 import io
+import logging
 import re
 import unicodedata
 import warnings
@@ -66,7 +67,7 @@ def _html_text(content: bytes, file: File) -> str:
 
 def _pdf_text(content: bytes, file: File) -> str:
     import pypdfium2
-    from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+    from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY, FPDF_PAGEOBJ_IMAGE
 
     try:
         pdf = pypdfium2.PdfDocument(content)
@@ -74,14 +75,20 @@ def _pdf_text(content: bytes, file: File) -> str:
         if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
             raise InputError(f"{file} is encrypted. Save a copy without the password.") from error
         raise
-    pages, size = [], 0
+    pages, scanned, size = [], [], 0
     with pdf:
         for page in pdf:
             pages.append(page.get_textpage().get_text_bounded().strip())
+            if not pages[-1] and any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
+                scanned.append(str(len(pages)))
             page.close()
             check_unpacked_size(file, size := size + len(pages[-1]))
     if not any(pages):
         raise InputError(f"{file} has no text. If it is a scan, run it through OCR first.")
+    if scanned:
+        logging.getLogger("deixis").warning(
+            "%s: pages that are only a picture were not read, and may need OCR: %s", file, ", ".join(scanned)
+        )
     text = "\n".join(pages).replace("\r\n", "\n")
     text = LINE_END_HYPHEN.sub(lambda match: match[1] if match[1].islower() else f"-{match[1]}", text)
     return LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)

@@ -19,6 +19,7 @@ from docx.opc.part import Part
 from docx.oxml.ns import nsdecls
 from docx.oxml.parser import parse_xml
 from fpdf import FPDF
+from PIL import Image
 from tiny_world import SENTENCE
 
 from deixis._bulk import sources
@@ -138,6 +139,19 @@ def test_a_file_that_cannot_be_read_is_its_own_error_with_the_cause(link, capfd,
     bad, good = map(json.loads, capfd.readouterr().out.splitlines())
     assert bad["error"]["message"].startswith(f"in/{name} {cause}")
     assert good["mentions"]
+
+
+def test_the_scanned_pages_of_a_pdf_with_text_are_named(caplog):
+    document = FPDF()
+    document.set_font("helvetica")
+    for has_text, has_picture in ((True, True), (False, True), (False, False), (False, True)):
+        document.add_page()
+        if has_text:
+            document.cell(text="Balan")
+        if has_picture:
+            document.image(Image.new("L", (8, 8)))
+    assert extracted("a.pdf", bytes(document.output())).strip() == "Balan"
+    assert caplog.messages == ["a.pdf: pages that are only a picture were not read, and may need OCR: 2, 4"]
 
 
 def test_a_table_that_is_cut_short_gives_the_rows_before_the_cut(link, capfd):
