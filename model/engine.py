@@ -67,7 +67,7 @@ class Engine:
             raise InputError(f"detector: as loaded, this model has only {' and '.join(self.pipelines)}")
         check_types(options.types or ())
         if options.types and not self.has_types:
-            raise InputError("types: this model's entities have none. A model of format 2 has them")
+            raise InputError("types: this model's entities have none. The packaged model's have")
         if options.concepts and not (detector == "bert" and self.pipeline(detector).concept_reader):
             raise InputError("concepts: need the bert detector, and a model of format 2")
         if detector == "bert":

@@ -111,7 +111,7 @@ class Loader:
             store=store,
             layer=LoadedLayer(self.bundle.folder, self.bundle.layer) if self.bundle.layer else None,
             corrections=self._corrections(store),
-            has_types=self.bundle.manifest.format > 1,
+            has_types=bool(self.base_store.types[np.arange(len(self.base_store.entities))].any()),
             spotters=(Spotter(self._own_entities, self._is_ordinary),),
             backend=backend,
             pipelines=pipelines,
@@ -155,8 +155,9 @@ class Loader:
         )
         search = self._search(device)
         titles = None if half or self._is_own_only else self.base_store
-        reader = BertReader(RecasingCutter(folder / VOCABULARY, self._recaser), titles)
-        pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold)
+        cutter = RecasingCutter(folder / VOCABULARY, self._recaser)
+        reader, clean = BertReader(cutter, titles), partial(clean_text, is_word=cutter.is_word)
+        pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold, clean)
         return Backend(encoder, heads, search), pipeline
 
     def _heads(self, untrained: Module, device: str) -> Module:

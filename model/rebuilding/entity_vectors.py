@@ -24,14 +24,15 @@ LEAST_TEACHER_INLINKS = 3
 class Lineage:
     # For each entity, its row in the base model, or NO_ENTITY.
     origins: Ints
-    # The sources and the targets of links, as rows.
+    # The sources and the targets of links, as rows. A source past the last row is a page about no entity.
     links: tuple[Ints, Ints]
 
 
 def write_vectors(base: Bundle, lineage: Lineage, describe: Callable[[Ints], Floats], folder: Path) -> None:
     origins, stored = lineage.origins, safetensors.numpy.load_file(base.path(CONTEXT_CODES))
     rows = Lookup(origins)(np.arange(len(stored["tiers"])))
-    contexts = np.zeros((len(origins), CONTEXT_DIMENSIONS), np.float16)
+    nodes = max(len(origins), 1 + lineage.links[0].max(initial=0))
+    contexts = np.zeros((nodes, CONTEXT_DIMENSIONS), np.float16)
     for members, vectors in stored_contexts(stored):
         is_kept = rows[members] != NO_ENTITY
         contexts[rows[members[is_kept]]] = unit(vectors[is_kept])

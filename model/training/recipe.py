@@ -1,5 +1,6 @@
 """`deixis train`: the stages in order, and the bundle that they make."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -9,7 +10,16 @@ from deixis._shared.files import build_new, refuse_existing
 from deixis.index.store import STORE_FILES
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.bundle.cache import Cache
-from deixis.model.bundle.manifest import CLASSICAL, DESCRIBER, FORMAT, Bundle, Manifest, Preset, preset_file
+from deixis.model.bundle.manifest import (
+    CLASSICAL,
+    DESCRIBER,
+    FORMAT,
+    MANIFEST,
+    Bundle,
+    Manifest,
+    Preset,
+    preset_file,
+)
 from deixis.model.encoder.packed import ENCODER_FILES, WEIGHTS
 from deixis.model.training import classical, describing
 from deixis.model.training.bundling import fill_bundle
@@ -21,6 +31,7 @@ from deixis.model.training.network import evidence, fitting, start, storing, typ
 from deixis.model.training.network.start import HEADS, PRESETS
 from deixis.model.training.ranking import readings
 from deixis.model.training.ranking.fitting import PRESET, train_neural_ranker
+from deixis.model.training.renewal import renew_store
 from deixis.model.training.settings import Settings
 from deixis.model.training.stages import Source, Stage, Work
 
@@ -53,11 +64,10 @@ def _choosing(preset: str, inputs: tuple[str, ...]) -> Stage:
     return Stage(f"choosing-{preset}", partial(choose_settings, name=preset), inputs, (PRESET,))
 
 
-# Name, code, inputs, outputs, and the settings that it reads. "data" and "encoder" are the two sources.
-STAGES = (
+# Name, code, inputs, outputs, and the settings that it reads. "data", "encoder" and "earlier" are sources.
+_ENTITIES = (
     Stage("links", links.number_links, ("data",), links.FILES),
     Stage("catalogue", counting.build_catalogue, ("data", "links"), counting.FILES),
-    Stage("lessons", write_all_lessons, ("data", "catalogue"), (LESSONS,), ("scenes",)),
     Stage("start", start.import_encoder, ("encoder",), ENCODER_FILES),
     Stage("evidence", evidence.gather_evidence, ("catalogue", "start"), evidence.FILES),
     Stage(
@@ -67,6 +77,13 @@ STAGES = (
         (type_prediction.TYPES,),
         ("type_epochs",),
     ),
+)
+_DESCRIBER = Stage(
+    "describer", describing.train_describer, ("catalogue", "store"), (DESCRIBER,), ("describer_epochs",)
+)
+STAGES = (
+    *_ENTITIES,
+    Stage("lessons", write_all_lessons, ("data", "catalogue"), (LESSONS,), ("scenes",)),
     Stage(
         "pretraining",
         fitting.pretrain,
@@ -82,15 +99,19 @@ STAGES = (
     _tuning("tuning-1", 1, after="tuning-0"),
     _reading(2, by="tuning-1"),
     _tuning("tuning", 2, after="tuning-1"),
-    Stage(
-        "describer", describing.train_describer, ("catalogue", "store"), (DESCRIBER,), ("describer_epochs",)
-    ),
+    _DESCRIBER,
     *(_ranking(preset, partial(train_neural_ranker, preset=preset), _READINGS) for preset in PRESETS),
     *(_choosing(preset, ("start", "tuning")) for preset in PRESETS),
     Stage("tagging", classical.tag_text, ("lessons", "start", "store", "tuning"), (LESSONS,), _NETWORK),
     Stage("detectors", classical.train_detectors, ("lessons", "tagging"), classical.DETECTOR_FILES),
     _ranking(CLASSICAL, classical.train_classical_ranker, ("detectors",)),
     _choosing(CLASSICAL, ("detectors",)),
+)
+# For `--entities-only`.
+RENEWAL = (
+    *_ENTITIES,
+    Stage("store", renew_store, ("catalogue", "types", "earlier"), STORE_FILES),
+    _DESCRIBER,
 )
 
 
@@ -118,6 +139,38 @@ def plan_work(
         )
     sources = {"data": partial(data_source, data) if data else None, "encoder": source}
     return Work(folder, STAGES, sources, settings, device, cache)
+
+
+def plan_renewal(work: Work, earlier: Bundle) -> Work:
+    """The work of giving new entities to a model that keeps its networks."""
+    earlier.require_whole()
+    earlier.path(DESCRIBER)
+    source = Source(earlier.folder, [earlier.folder / MANIFEST])
+    return replace(work, stages=RENEWAL, sources={**work.sources, "earlier": lambda: source})
+
+
+def renew_bundle(work: Work, out: Path) -> Manifest:
+    refuse_existing(out)
+    folders, earlier = (
+        {name: work.result(name) for name in ("store", "describer")},
+        Bundle.open(work.result("earlier")),
+    )
+    # They were scored with the old entities.
+    presets = {
+        name: item.model_copy(update={"scores": {}}) for name, item in earlier.manifest.presets.items()
+    }
+    training = earlier.manifest.training | {"entities_renewed_from": earlier.version}
+    manifest = earlier.manifest.model_copy(
+        update={"presets": presets, "training": training, "dump_date": None}
+    )
+
+    def fill(folder: Path) -> None:
+        for name, path in earlier.files.items():
+            shutil.copyfile(path, folder / name)
+        fill_bundle(folder, folders, manifest)
+
+    build_new(out, fill)
+    return Bundle.open(out).manifest
 
 
 def train_bundle(work: Work, out: Path) -> Manifest:

@@ -58,6 +58,10 @@ def open_store(catalogue: Path) -> Store:
     return Store.open(folder, VectorTable(np.zeros((0, 0))))
 
 
+def read_graph(catalogue: Path) -> scipy.sparse.csr_array:
+    return scipy.sparse.load_npz(catalogue / GRAPH).astype(np.float32)
+
+
 def build_catalogue(job: Job) -> None:
     links = Links.open(job.inputs["links"])
     articles = choose_articles(job.inputs["data"], links)

@@ -11,12 +11,14 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from deixis._shared.arrays import Ints
+from deixis._shared.files import file_digest
 from deixis.index import tables
 from deixis.index.names import bare_title, name_vectors
-from deixis.model.encoder.bert import Bert
 from deixis.model.encoder.packed import WEIGHTS, read_packed
 from deixis.model.encoder.pretrained import read_config
-from deixis.model.training.catalogue.counting import FACTS, GRAPH
+from deixis.model.encoder.runtimes import Encoder, EncoderPlan
+from deixis.model.runtime.devices import upload
+from deixis.model.training.catalogue.counting import FACTS, read_graph
 from deixis.model.training.loop import Run, in_parallel
 from deixis.model.training.network.start import open_cutter
 from deixis.model.training.stages import Job
@@ -27,6 +29,8 @@ TITLE_PIECES, DEFINITION_PIECES = 16, 24
 PAGE_DIMENSIONS = 320
 POWER_ITERATIONS = 4
 ENTITIES_AT_ONCE = 4096
+# So many short windows stay in a processor's cache.
+WINDOWS_ON_A_CPU = 64
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Evidence:
         *parts, pages = (
             torch.from_numpy(np.load(job.inputs["evidence"] / name)).to(job.device) for name in FILES
         )
-        by_entity = _graph(job.inputs["catalogue"]).T.tocsr()
+        by_entity = read_graph(job.inputs["catalogue"]).T.tocsr()
         inlinks = torch.from_numpy(np.diff(by_entity.indptr)).to(job.device)
         return cls(*parts, pages, _product(by_entity, pages), inlinks)  # type: ignore[call-arg]
 
@@ -69,32 +73,35 @@ def gather_evidence(job: Job) -> None:
         return cutter.pieces(own), cutter.pieces(said), names
 
     run = Run(job.settings.seed, job.device, job.scratch)
-    bert = Bert(read_packed(start / WEIGHTS), config, [config["num_hidden_layers"]]).to(job.device).eval()
+    weights, taps = start / WEIGHTS, (config["num_hidden_layers"],)
+    plan = EncoderPlan(lambda: (start, read_packed(weights)), file_digest(weights), taps)
+    encoder, _ = plan.load(job.device, job.cache, threads=torch.get_num_threads())
     parts = [job.scratch / f"{part}.npz" for part in range(-(-len(titles) // ENTITIES_AT_ONCE))]
     steps = range(sum(map(Path.exists, parts)), len(parts))
     progress = tqdm(in_parallel(spelled, steps, run.workers), "Reading titles", len(steps), mininterval=5)
     for step, (own, said, names) in zip(steps, progress, strict=True):
         own, said = [ids[:TITLE_PIECES] for ids in own], [ids[:DEFINITION_PIECES] for ids in said]
-        described = (alone := _mean_states(bert, [cutter.framed(ids) for ids in own], run)).copy()
+        described = (alone := _mean_states(encoder, [cutter.framed(ids) for ids in own])).copy()
         if rows := [i for i, ids in enumerate(said) if ids]:
-            described[rows] = _mean_states(bert, [cutter.framed(own[i] + said[i]) for i in rows], run)
+            described[rows] = _mean_states(encoder, [cutter.framed(own[i] + said[i]) for i in rows])
         draft = job.scratch / "draft.npz"
         np.savez(draft, alone, described, _padded(own, TITLE_PIECES), _padded(said, DEFINITION_PIECES), names)
         draft.replace(parts[step])
     saved = (list(np.load(path).values()) for path in parts)
-    columns = [*map(np.concatenate, zip(*saved, strict=True)), _page_vectors(_graph(catalogue), run)]
+    columns = [*map(np.concatenate, zip(*saved, strict=True)), _page_vectors(read_graph(catalogue), run)]
     for name, column in zip(FILES, columns, strict=True):
         np.save(job.out / name, column)
 
 
 @torch.inference_mode()
-def _mean_states(bert: Bert, windows: list[list[int]], run: Run) -> np.ndarray:
-    with run.half_precision():
-        (states,) = bert(windows)
-    owners = run.tensor(np.repeat(np.arange(len(windows)), list(map(len, windows))))
-    sums = states.new_zeros(len(windows), states.shape[1], dtype=torch.float32).index_add(
-        0, owners, states.float()
+def _mean_states(encoder: Encoder, windows: list[list[int]]) -> np.ndarray:
+    size = WINDOWS_ON_A_CPU if encoder.device == "cpu" else len(windows)
+    passes = (
+        encoder.encode(list(map(np.array, windows[i : i + size]))) for i in range(0, len(windows), size)
     )
+    states = torch.cat(list(chain.from_iterable(passes))).float()
+    owners = upload(np.repeat(np.arange(len(windows)), list(map(len, windows))), encoder.device)
+    sums = states.new_zeros(len(windows), states.shape[1]).index_add(0, owners, states)
     return nn.functional.normalize(sums).half().cpu().numpy()
 
 
@@ -102,10 +109,6 @@ def _padded(lists: list[list[int]], width: int) -> Ints:
     padded = np.zeros((len(lists), width), np.int32)
     padded[np.arange(width) < np.array(list(map(len, lists)))[:, None]] = list(chain.from_iterable(lists))
     return padded
-
-
-def _graph(catalogue: Path) -> scipy.sparse.csr_array:
-    return scipy.sparse.load_npz(catalogue / GRAPH).astype(np.float32)
 
 
 def _product(matrix: scipy.sparse.csr_array, rows: Tensor) -> Tensor:

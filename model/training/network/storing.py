@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pyarrow as pa
 
 from deixis._shared.files import file_digest
 from deixis.index import tables
@@ -19,15 +20,19 @@ VECTOR_TIERS = ((0.06, 64), (0.17, 32), (0.45, 16), (1.0, 8))
 
 
 def write_store(job: Job) -> None:
+    contexts, popularity = np.load(job.inputs["pretraining"] / CONTEXTS), write_tables(job)["popularity"]
+    write_codes(contexts, popularity.to_numpy(), job.out / CONTEXT_CODES, job.settings.seed, VECTOR_TIERS)
+
+
+def write_tables(job: Job) -> pa.Table:
+    """The catalogue's, with the types. Returns the entities."""
     catalogue = job.inputs["catalogue"]
     for name in (tables.REDIRECTS, tables.ALIASES):
         shutil.copyfile(catalogue / name, job.out / name)
     entities = tables.read_table(catalogue / tables.ENTITIES)
-    columns = dict(zip(entities.column_names, entities.columns, strict=True))
-    columns["type"] = np.load(job.inputs["types"] / TYPES)
-    tables.write_table(columns, job.out / tables.ENTITIES, sorted_by="title")
-    contexts, popularity = np.load(job.inputs["pretraining"] / CONTEXTS), entities["popularity"].to_numpy()
-    write_codes(contexts, popularity, job.out / CONTEXT_CODES, job.settings.seed, VECTOR_TIERS)
+    entities = entities.append_column("type", [np.load(job.inputs["types"] / TYPES)])
+    tables.write_sorted(entities, job.out / tables.ENTITIES)
+    return entities
 
 
 def unpacked(job: Job) -> Unpacked:

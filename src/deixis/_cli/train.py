@@ -59,6 +59,9 @@ def train(
     ] = None,
     tagging_weight: Annotated[float | None, _setting("tagging_weight", "For paper: λ.", most=1)] = None,
     model: Annotated[Path | None, Option(help="The bundle to build on, or to start from.")] = None,
+    entities_only: Annotated[
+        bool, Option("--entities-only", help="Keep the networks of --model, and give it the data's entities.")
+    ] = False,
     device: options.Device = "auto",
     cache_dir: options.CacheDir = None,
     encoder: options.Encoder = None,
@@ -77,6 +80,7 @@ def train(
             "Budgets in characters or sentences are ignored. Use --pretraining-pieces."
         )
     from deixis.model.bundle.cache import Cache
+    from deixis.model.bundle.manifest import Bundle
     from deixis.model.runtime.devices import resolve_device
 
     chosen = {
@@ -95,23 +99,26 @@ def train(
     }
     device = resolve_device(device)
     if preset == "paper" and data:
-        from deixis.model.bundle.manifest import Bundle
         from deixis.model.loading import Loader
         from deixis.model.training.paper import PaperRecipe
 
-        settings = PaperSettings(**_given(chosen | {"until": until}, PaperSettings))
+        settings = PaperSettings(
+            **_given(chosen | {"until": until, "entities_only": entities_only or None}, PaperSettings)
+        )
         loader, corpus = Loader(Bundle.open(model), Cache(cache_dir)), data / "corpora" / "aida-train.jsonl"
         PaperRecipe(corpus, loader, work, settings, device, encoder).train(out)
     else:
-        from deixis.model.training.recipe import plan_work, train_bundle
+        from deixis.model.training.recipe import plan_renewal, plan_work, renew_bundle, train_bundle
 
-        plan = plan_work(
-            work, data, Settings(**_given(chosen, Settings)), device, Cache(cache_dir), encoder, model
-        )
+        given, start = Settings(**_given(chosen, Settings)), None if entities_only else model
+        plan = plan_work(work, data, given, device, Cache(cache_dir), encoder, start)
+        plan = plan_renewal(plan, Bundle.open(model)) if entities_only else plan
         if until:
             print(f"The stage is in {plan.result(until)}")
             return
-        for preset_name, trained in train_bundle(plan, out).presets.items():
+        for preset_name, trained in (renew_bundle if entities_only else train_bundle)(
+            plan, out
+        ).presets.items():
             for measure, score in trained.scores.items():
                 print(f"{preset_name}, {measure}: {score}")
     print(f"Serve it with: deixis serve --model {out}")

@@ -1,0 +1,64 @@
+"""`deixis train --entities-only`."""
+
+import lzma
+import shutil
+
+import numpy as np
+import pytest
+from released.stored import Stored
+from tiny_world import SENTENCE
+
+from deixis import InputError
+from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.model.bundle.manifest import Bundle
+
+FACTS = "title\tpage_id\twikidata_id\tlanguages\tvital\tviews\tnews_days\tyear\ttypes\tdescription\n"
+RENAMED = "Balan Orchestra"
+
+
+@pytest.fixture
+def renew(deixis, tiny, tmp_path):
+    """In this data the band Balan has a new title, and Kedor Wu is in the news."""
+    data = shutil.copytree(tiny / "data", tmp_path / "data")
+    rows = f"{RENAMED}\t\tQ2\t9\t1\t\t30\t\t\t\nKedor Wu\t\tQ900\t\t\t\t5\t\thuman\ta singer\n"
+    (data / "wikipedia/facts.tsv.xz").write_bytes(lzma.compress((FACTS + rows).encode()))
+
+    def renew(model):
+        places = {"data": data, "encoder": tiny / "encoder", "cache-dir": tiny / "cache", "model": model}
+        flags = (f"--{name}={path}" for name, path in places.items())
+        deixis("train", "--entities-only", "--out", tmp_path / "renewed", "--device", "cpu", *flags)
+        return tmp_path / "renewed"
+
+    return renew
+
+
+def context(linker, title):
+    store = linker._engine.store
+    return store.vectors[store.entities.resolve([title])][0, :CONTEXT_DIMENSIONS]
+
+
+def test_a_model_takes_new_entities_and_keeps_its_networks(renew, tiny, tiny_linker, load_tiny):
+    linker = load_tiny(renewed := renew(tiny / "bundle"))
+    before, after = (Bundle.open(folder).manifest for folder in (tiny / "bundle", renewed))
+    changed = {name.split(".")[0] for name in before.sha256 if before.sha256[name] != after.sha256[name]}
+    assert {"entities", "vectors"} <= changed <= {"entities", "redirects", "aliases", "vectors", "describer"}
+    assert not any(preset.scores for preset in after.presets.values())
+
+    assert tiny_linker.entity("Kedor Wu") is None
+    assert linker.entity("Q900").types == ("Person",)
+    assert context(linker, "Kedor Wu").any()
+    assert linker.entity("Balan_(band)").title == RENAMED
+    assert np.array_equal(context(linker, RENAMED), context(tiny_linker, "Balan (band)"))
+    assert linker.link(SENTENCE.replace("Balan", "Novik")).mentions[0].entity.title == "Novik (band)"
+
+
+def test_a_released_model_gains_types(renew, tmp_path):
+    stored = Stored.unpack(tmp_path / "released")
+    with pytest.raises(InputError, match="have none"):
+        stored.load("bundle").link(SENTENCE, types=["MusicGroup"])
+    linker = stored.load(renew(stored.folder / "bundle"))
+    text = "Then the band Novik played a song."
+    assert [item.entity.title for item in linker.link(text, types=["MusicGroup"]).mentions] == [
+        "Novik (band)"
+    ]
+    assert not linker.link(text, types=["City"]).mentions
