@@ -10,6 +10,7 @@ from deixis._shared.types import Document
 from deixis.index.entities import NO_ENTITY
 from deixis.model.adapting.examples import Example
 from deixis.model.adapting.fitting import adapted, fit_adapter
+from deixis.model.adapting.remembering import remembering
 from deixis.model.engine import Engine
 from deixis.model.evaluation.metrics import Score, score_of
 from deixis.model.pipeline import link_document
@@ -26,6 +27,7 @@ class Trial:
 
 
 def try_out(engine: Engine, examples: Sequence[Example]) -> Trial:
+    engine = remembering(engine)
     after: list[bool] = []
     for part in tqdm(range(PARTS), "Holding documents out", unit="part", disable=None, leave=False):
         taught = [item for number, item in enumerate(examples) if number % PARTS != part]
