@@ -1,6 +1,6 @@
 """Writes the vectors of a rebuilt knowledge base: the trained ones as they are, and new ones beside them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,13 +30,18 @@ class Lineage:
 
 def write_vectors(base: Bundle, lineage: Lineage, describe: Callable[[Ints], Floats], folder: Path) -> None:
     origins, stored = lineage.origins, safetensors.numpy.load_file(base.path(CONTEXT_CODES))
-    rows = Lookup(origins)(np.arange(len(stored["tiers"])))
-    nodes = max(len(origins), 1 + lineage.links[0].max(initial=0))
-    contexts = np.zeros((nodes, CONTEXT_DIMENSIONS), np.float16)
-    for members, vectors in stored_contexts(stored):
-        is_kept = rows[members] != NO_ENTITY
-        contexts[rows[members[is_kept]]] = unit(vectors[is_kept])
+    contexts = kept_contexts(stored, origins, max(len(origins), 1 + lineage.links[0].max(initial=0)))
     inlinks = tables.read_table(base.path(tables.ENTITIES), ["inlinks"])["inlinks"].to_numpy()
     teachers = np.flatnonzero(picked(inlinks, origins, 0) >= LEAST_TEACHER_INLINKS)
     align(contexts, np.flatnonzero(origins == NO_ENTITY), teachers, describe, lineage.links)
     extend_codes(stored, origins, contexts, folder / CONTEXT_CODES)
+
+
+def kept_contexts(stored: Mapping[str, np.ndarray], origins: Ints, count: int) -> np.ndarray:
+    """The base's vectors, in `count` new rows. A row with no origin has zeros."""
+    rows = Lookup(origins)(np.arange(len(stored["tiers"])))
+    contexts = np.zeros((count, CONTEXT_DIMENSIONS), np.float16)
+    for members, vectors in stored_contexts(stored):
+        is_kept = rows[members] != NO_ENTITY
+        contexts[rows[members[is_kept]]] = unit(vectors[is_kept])
+    return contexts

@@ -27,11 +27,11 @@ from deixis.model.training.catalogue import counting, links
 from deixis.model.training.choosing import choose_settings
 from deixis.model.training.data import data_source
 from deixis.model.training.lessons.labelling import LESSONS, write_all_lessons
-from deixis.model.training.network import evidence, fitting, start, storing, type_prediction
+from deixis.model.training.network import evidence, fitting, meanings, start, storing, type_prediction
 from deixis.model.training.network.start import HEADS, PRESETS
 from deixis.model.training.ranking import readings
 from deixis.model.training.ranking.fitting import PRESET, train_neural_ranker
-from deixis.model.training.renewal import renew_store
+from deixis.model.training.renewal import renew_store, renew_types
 from deixis.model.training.settings import Settings
 from deixis.model.training.stages import Source, Stage, Work
 
@@ -70,24 +70,26 @@ _ENTITIES = (
     Stage("catalogue", counting.build_catalogue, ("data", "links"), counting.FILES),
     Stage("start", start.import_encoder, ("encoder",), ENCODER_FILES),
     Stage("evidence", evidence.gather_evidence, ("catalogue", "start"), evidence.FILES),
-    Stage(
-        "types",
-        type_prediction.predict_types,
-        ("catalogue", "evidence"),
-        (type_prediction.TYPES,),
-        ("type_epochs",),
-    ),
+)
+_TYPES = Stage(
+    "types",
+    type_prediction.predict_types,
+    ("catalogue", "start", "evidence"),
+    (type_prediction.TYPES,),
+    ("type_epochs",),
 )
 _DESCRIBER = Stage(
     "describer", describing.train_describer, ("catalogue", "store"), (DESCRIBER,), ("describer_epochs",)
 )
 STAGES = (
     *_ENTITIES,
+    _TYPES,
     Stage("lessons", write_all_lessons, ("data", "catalogue"), (LESSONS,), ("scenes",)),
+    Stage("meanings", meanings.read_meanings, ("start", "evidence"), (meanings.MEANINGS,)),
     Stage(
         "pretraining",
         fitting.pretrain,
-        (*_TAUGHT, "evidence"),
+        (*_TAUGHT, "evidence", "meanings"),
         (WEIGHTS, *HEADS, storing.CONTEXTS),
         (*_FITTING, "pretraining_pieces"),
         budget="pretraining_pieces",
@@ -110,6 +112,7 @@ STAGES = (
 # For `--entities-only`.
 RENEWAL = (
     *_ENTITIES,
+    replace(_TYPES, run=renew_types, inputs=(*_TYPES.inputs, "earlier")),
     Stage("store", renew_store, ("catalogue", "types", "earlier"), STORE_FILES),
     _DESCRIBER,
 )

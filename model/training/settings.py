@@ -22,7 +22,7 @@ class Settings:
     scenes: int = 40_000
     ranker_epochs: int = 4
     describer_epochs: int = 6
-    type_epochs: int = 6
+    type_epochs: int = 4
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
 from deixis.index.build.alias_counts import LONGEST_ALIAS
-from deixis.index.names import name_key
+from deixis.index.names import bare_title, name_key
 from deixis.model.training.catalogue.links import Links
 from deixis.model.training.catalogue.merging import Pair, find_merges
 from deixis.model.training.catalogue.name_lists import find_name_lists
 from deixis.model.training.catalogue.signs import Signs, read_signs
+from deixis.model.training.catalogue.stale_redirects import REVIVED
 from deixis.model.training.data import table_rows
 
 # A title that the sample never links is added if this many editions had it, or on a recent sign.
 LEAST_LANGUAGES = 5
+LEAST_LIKENESS = 0.75
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Articles:
     redirects: dict[str, str]
     # (A name's key, a title), for the other names whose letter case is unknown or that are no page.
     aliases: set[Pair]
-    # (What happened, the title, the title that stays, the evidence), for people to check.
+    # (What happened, the title, the one that it leads or led to, the evidence), for people to check.
     changes: list[tuple[str, str, str, str]]
 
 
@@ -52,6 +55,13 @@ def choose_articles(data: Path, links: Links) -> Articles:
         if signs[title].is_article:
             changes.append(("merged", title, winner, why))
         sure[winner].absorb(sure.pop(title))
+    # A QID alone proves no page: Wikidata also has items for redirects.
+    paged = (title for title in doubtful if signs[title].page_id and signs[title].status != "redirect")
+    changes += (
+        (REVIVED, title, redirects[title], "its own page id")
+        for title in paged
+        if title in sure and redirects.get(title) in sure and sure[title].contradicts(sure[redirects[title]])
+    )
     by_qid = {own.qid: title for title, own in sure.items() if own.qid}
     redirects |= {t: by_qid[signs[t].qid] for t in doubtful if t not in redirects and signs[t].qid in by_qid}
     redirects |= {title: winner for title, (winner, _) in merges.items()}
@@ -66,6 +76,7 @@ def choose_articles(data: Path, links: Links) -> Articles:
     for title, end in ends.items():
         if title in signs and title not in merges:
             sure[end].news += signs[title].news
+    aliases |= {(key, end) for title, end in ends.items() if sure[end].news for key in _respelt(title, end)}
     _keep_ids_unique(sure)
     return Articles(
         sure, ends, {(key, end) for key, title in aliases if (end := end_of(title)) in sure}, changes
@@ -81,6 +92,14 @@ def _read_names(data: Path) -> tuple[dict[str, str], set[Pair]]:
             elif kind != "same-qid" and 0 < len(key := name_key(alias)) <= LONGEST_ALIAS:
                 aliases.add((key, title))
     return redirects, aliases
+
+
+def _respelt(title: str, end: str) -> list[str]:
+    """The surname of a redirect that spells it another way. Only a title's own is an alias by itself."""
+    (*given, surname), (*own_given, own) = (bare_title(name).split() or [""] for name in (title, end))
+    key, own_key = name_key(surname), name_key(own)
+    is_twin = key != own_key and SequenceMatcher(None, key, own_key).ratio() >= LEAST_LIKENESS
+    return [key] if len(given) == 1 and given == own_given and surname.istitle() and is_twin else []
 
 
 def _is_worth_adding(own: Signs) -> bool:

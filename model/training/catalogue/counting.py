@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from deixis.index.vectors import VectorTable
 from deixis.model.linking.description_head import definition
 from deixis.model.training.catalogue.articles import choose_articles
 from deixis.model.training.catalogue.links import Links
+from deixis.model.training.catalogue.stale_redirects import StaleRedirects
 from deixis.model.training.catalogue.type_labels import type_label
 from deixis.model.training.data import read_samples
 from deixis.model.training.genres import GENRES, Genre, Part
@@ -71,13 +73,15 @@ def build_catalogue(job: Job) -> None:
     redirects = {title: rows[target] for title, target in articles.redirects.items()}
     rows |= redirects
 
+    stale = StaleRedirects(articles.changes)
+    links = replace(links, pairs=[(stale.meant(anchor, target), anchor) for target, anchor in links.pairs])
     graph = _link_graph(links, rows, len(titles))
     scipy.sparse.save_npz(job.out / GRAPH, graph.astype(np.int8))
     np.save(job.out / PAGES, links.pages.astype(np.int32))
     counts = AliasCounts()
     for (target, anchor), count in zip(links.pairs, links.pair_counts(), strict=True):
         counts.add_links(anchor, rows.get(target, NO_ENTITY), count)
-    for key, row in _news_uses(job.inputs["data"], rows):
+    for key, row in _news_uses(job.inputs["data"], rows, stale):
         counts.add_news(key, row)
 
     inlinks = np.bincount(graph.indices, minlength=len(titles))
@@ -107,12 +111,15 @@ def build_catalogue(job: Job) -> None:
     )
 
 
-def _news_uses(data: Path, rows: Mapping[str, int]) -> Iterator[tuple[str, int]]:
+def _news_uses(data: Path, rows: Mapping[str, int], stale: StaleRedirects) -> Iterator[tuple[str, int]]:
+    def use(name: str, titles: Iterable[str]) -> tuple[str, int]:
+        return name, next((rows[stale.meant(name, title)] for title in titles if title in rows), NO_ENTITY)
+
     for genre in GENRES:
         for sample in read_samples(data, genre) if is_counted(genre, "tune") else ():
             text, labels = sample.document.text, sample.document.mentions
             yield from counted_uses(
-                (text[label.start : label.end], next((rows[t] for t in label.titles if t in rows), NO_ENTITY))
+                use(text[label.start : label.end], label.titles)
                 for label in labels
                 if label.is_judged and is_counted(genre, sample.part)
             )

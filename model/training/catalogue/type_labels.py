@@ -5,7 +5,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
-from deixis.index.entity_types import ENTITY_TYPES, UNTYPED
+from deixis.index.entity_types import ENTITY_TYPES, LINEAGES, UNTYPED
 from deixis.index.names import bare_title, name_words
 from deixis.model.linking.description_head import DEFINITION
 from deixis.model.training.catalogue.signs import Signs
@@ -14,7 +14,7 @@ from deixis.model.training.catalogue.signs import Signs
 END_OF_HEAD = re.compile(
     r"[,;(]|\.(?:\s|$)| (?:of|in|by|for|from|on|at|to|with|that|which|who|and|about|near|between"
     r"|based|located|known|starring"
-    r"|featuring|held|written|built|[a-z]{3,}ed (?:by|in|on|at|as|for|to|from))\b"
+    r"|featuring|held|written|built|[a-z]{3,}ing (?:the|an?)|[a-z]{3,}ed (?:by|in|on|at|as|for|to|from))\b"
 )
 SHORT_DESCRIPTION = 70
 CONCEPT = ENTITY_TYPES.index("DefinedTerm")
@@ -27,8 +27,9 @@ def _by_noun(lists: dict[str, str]) -> dict[str, int]:
 
 
 _LISTS = tomllib.loads(Path(__file__).with_name("type_words.toml").read_text(encoding="utf-8"))
-OFFICES, DBPEDIA = _by_noun(_LISTS.pop("titles")), _by_noun(_LISTS.pop("dbpedia"))
+OFFICES, DBPEDIA, CLASSES = (_by_noun(_LISTS.pop(name)) for name in ("titles", "dbpedia", "classes"))
 NOUNS = _by_noun(_LISTS)
+CLASSES |= NOUNS
 
 
 def type_label(title: str, signs: Signs) -> int:
@@ -40,19 +41,24 @@ def type_label(title: str, signs: Signs) -> int:
         return NOUNS["human"]
     if title.startswith("List of"):
         return CONCEPT
-    votes = Counter(filter(None, (_head_type(name) for name in classes if not name.startswith("dbo:"))))
+    heads = (_head_type(name, CLASSES) for name in classes if not name.startswith("dbo:"))
+    votes = Counter(filter(None, (*heads, _described(signs.description))))
     # "City" is a word about cities, and no city.
     if signs.lower_case >= max(2, 0.5 * signs.links):
-        found = next(iter(votes), UNTYPED) or _described(signs.description)
+        found = next(iter(votes), UNTYPED)
         return found if found >= ENTITY_TYPES.index("Language") else CONCEPT
-    # Ties go to the narrower type, which is listed later.
     return (
-        max(votes, key=lambda kind: (votes[kind], kind), default=UNTYPED)
-        or _described(signs.description)
+        _elected(votes)
         or (qualifier.rpartition(" ")[2].islower() and _head_type(qualifier))
         or _titled(bare)
         or next(filter(None, map(_dbpedia_type, classes)), UNTYPED)
     )
+
+
+def _elected(votes: Counter[int]) -> int:
+    """A vote for a type also counts for those below it. Ties go to the narrower, which is listed later."""
+    support = {kind: sum(votes[ENTITY_TYPES.index(name)] for name in LINEAGES[kind]) for kind in votes}
+    return max(votes, key=lambda kind: (support[kind], kind), default=UNTYPED)
 
 
 def _head_type(phrase: str, nouns: dict[str, int] = NOUNS) -> int:

@@ -15,7 +15,8 @@ from deixis.index.entity_types import COARSE, ENTITY_TYPES, MENTION_TYPES, UNTYP
 from deixis.index.names import bare_title
 from deixis.index.store import Store
 from deixis.model.evaluation.corpus import Label
-from deixis.model.training.catalogue.counting import FACTS, PAGES, open_store
+from deixis.model.training.catalogue.counting import CHANGES, FACTS, PAGES, open_store
+from deixis.model.training.catalogue.stale_redirects import StaleRedirects
 from deixis.model.training.data import Sample, read_samples, table_rows
 from deixis.model.training.genres import GENRES
 from deixis.model.training.lessons.lesson import ABSENT, NIL, NO_TYPE, UNKNOWN, Lesson, Role, write_lessons
@@ -38,7 +39,8 @@ def write_all_lessons(job: Job) -> None:
     facts, store = tables.read_table(catalogue / FACTS), open_store(catalogue)
     titles = tables.read_table(catalogue / tables.ENTITIES)["title"].to_pylist()
     unresolved = {row[0] for row in table_rows(job.inputs["data"], "entities") if row[4] != "unconfirmed"}
-    labeller = _Labeller(store, titles, facts["type"].to_numpy(), unresolved.difference(titles))
+    stale = StaleRedirects(line.split("\t") for line in (catalogue / CHANGES).read_text("utf-8").splitlines())
+    labeller = _Labeller(store, titles, facts["type"].to_numpy(), unresolved.difference(titles), stale)
     pages, places = np.load(catalogue / PAGES), count()
     lessons = []
     for genre in GENRES:
@@ -57,13 +59,13 @@ class _Labeller:
     types: np.ndarray
     # Redirects whose target is unknown, and lists of namesakes. What a link to one means may be in the store.
     unresolved: set[str]
+    stale: StaleRedirects
 
     def lesson(self, sample: Sample, page: int) -> Lesson:
         document, genre = sample.document, sample.genre
         labels = sorted(document.mentions, key=lambda label: (label.start, -label.end))
-        *found, subject = self.store.entities.resolve(
-            [*(item.title or "" for item in labels), document.title or ""]
-        )
+        meant = (self.stale.meant(document.text[item.start : item.end], item.title or "") for item in labels)
+        *found, subject = self.store.entities.resolve([*meant, document.title or ""])
         rows: list[Row] = []
         for label, row in zip(labels, found, strict=True):
             if not rows or label.start >= rows[-1][1]:

@@ -14,6 +14,7 @@ from deixis.model.training.lessons.lesson import Lesson, read_lessons
 from deixis.model.training.loop import Run, Schedule
 from deixis.model.training.network.batches import Batch, BatchMaker, expected_pieces
 from deixis.model.training.network.evidence import Evidence
+from deixis.model.training.network.meanings import MEANINGS
 from deixis.model.training.network.objective import Network, Objective
 from deixis.model.training.network.start import open_cutter
 from deixis.model.training.network.storing import CONTEXTS, unpacked
@@ -45,7 +46,11 @@ def pretrain(job: Job) -> None:
     documents = np.bincount(mentioned[mentioned >= 0], minlength=len(types))
     well_known = np.flatnonzero((documents >= WELL_KNOWN_DOCUMENTS) & ~maker.is_held_out)
     popularity = store.popularity[np.arange(len(types))]
-    tower = EntityTower(Evidence.open(job), network.bert.words.num_embeddings, types, popularity, well_known)
+    meanings, vocabulary = (
+        run.tensor(np.load(job.inputs["meanings"] / MEANINGS)),
+        network.bert.words.num_embeddings,
+    )
+    tower = EntityTower(Evidence.open(job), meanings, vocabulary, types, popularity, well_known)
     objective = Objective(network, tower.to(run.device), run.tensor(types), run)
     passes = np.cumsum([lesson.genre.pretraining for lesson in taught])
 

@@ -46,17 +46,23 @@ class EntityTower(nn.Module):
     facts: Tensor
 
     def __init__(
-        self, evidence: Evidence, vocabulary: int, types: Ints, popularity: Ints, well_known: Ints
+        self,
+        evidence: Evidence,
+        meanings: Tensor,
+        vocabulary: int,
+        types: Ints,
+        popularity: Ints,
+        well_known: Ints,
     ) -> None:
         """The entities `well_known` have examples enough to learn a correction of their own."""
         super().__init__()
-        self.evidence, count = evidence, len(types)
+        self.evidence, self.meanings, count = evidence, meanings, len(types)
         self.pieces = nn.EmbeddingBag(vocabulary, PIECE_DIMENSIONS, mode="mean", padding_idx=0)
         self.types = nn.Embedding(len(ENTITY_TYPES), 32)
         self.own = nn.Embedding(len(well_known) + 1, CONTEXT_DIMENSIONS, padding_idx=0)
         nn.init.normal_(self.pieces.weight, std=0.05)
         nn.init.zeros_(self.own.weight)
-        width = evidence.described.shape[1] + evidence.pages.shape[1] + 2 * PIECE_DIMENSIONS + 32 + 3
+        width = meanings.shape[1] + evidence.pages.shape[1] + 2 * PIECE_DIMENSIONS + 32 + 3
         deep = [nn.Linear(width, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, HIDDEN), nn.GELU()]
         self.deep = nn.Sequential(*deep, nn.Linear(HIDDEN, CONTEXT_DIMENSIONS))
         self.direct = nn.Linear(width, CONTEXT_DIMENSIONS, bias=False)
@@ -77,7 +83,7 @@ class EntityTower(nn.Module):
         # Coarse at the low end, where its rounding would give away that a link was left out.
         fame = (popularity - INLINK_WEIGHT * is_left_out).clamp(min=2)
         parts = [
-            12 * evidence.described[rows].float(),
+            12 * self.meanings[rows].float(),
             10 * links * (inlinks > 0)[:, None],
             4 * self.pieces(evidence.title_pieces[rows]),
             4 * self.pieces(evidence.definition_pieces[rows]),

@@ -3,11 +3,15 @@
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from torch import Tensor, nn
 
+from deixis._shared.arrays import Floats
 from deixis.index import tables
 from deixis.index.entity_types import COARSE, ENTITY_TYPES, MENTION_TYPES, UNTYPED
+from deixis.model.encoder.packed import WEIGHTS, read_packed
 from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.loop import Run
 from deixis.model.training.network.evidence import Evidence
@@ -15,38 +19,71 @@ from deixis.model.training.stages import Job
 
 TYPES, SCORES = "types.npy", "scores.json"
 BATCH = 2048
+PIECE_DIMENSIONS, BAGS, HIDDEN = 96, 5, 512
 # The labels come from descriptions, but the entities without a label mostly have none.
-DESCRIBED_SHARE = 0.25
+DESCRIBED_SHARE = 0.4
+# A definition without a label lacks the noun that gave the others theirs.
+PIECE_DROPOUT = 0.3
 
 
-def predict_types(job: Job) -> None:
-    facts, evidence = tables.read_table(job.inputs["catalogue"] / FACTS), Evidence.open(job)
+class Classifier(nn.Module):
+    """Reads an entity's title, its definition and the pages that link to it."""
+
+    capitals: Tensor
+
+    def __init__(self, evidence: Evidence, words: Floats, titles: pa.ChunkedArray, vectors: Tensor) -> None:
+        """`words` are the encoder's embeddings, which know the pieces that no labelled title has."""
+        super().__init__()
+        self.evidence, self.vectors, centred = evidence, vectors, words - words.mean(axis=0)
+        axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -PIECE_DIMENSIONS:]
+        pieces = centred @ axes
+        self.pieces = nn.EmbeddingBag.from_pretrained(
+            torch.from_numpy(pieces / (2 * pieces.std())), freeze=False, mode="mean", padding_idx=0
+        )
+        # The pieces have no letter case, which tells "Red Dwarf" from "Red dwarf".
+        counts = [pc.count_substring_regex(titles, rf" \p{{{case}}}").to_numpy() for case in ("Lu", "Ll")]
+        self.register_buffer("capitals", torch.tensor(np.column_stack(counts)), persistent=False)
+        width = BAGS * pieces.shape[1] + evidence.link_sums.shape[1] + vectors.shape[1] + 3
+        layers = [nn.Linear(width, HIDDEN), nn.GELU(), nn.Dropout(0.2), nn.Linear(HIDDEN, len(ENTITY_TYPES))]
+        self.deep = nn.Sequential(*layers)
+
+    def forward(self, rows: Tensor, described_share: float) -> Tensor:
+        evidence, title = self.evidence, self.evidence.title_pieces[rows]
+        is_described = torch.rand(len(rows), 1, device=rows.device) < described_share
+        places, lengths = torch.arange(title.shape[1], device=rows.device), (title > 0).sum(1, keepdim=True)
+        bags = [title, *(title * (places == place) for place in (0, lengths - 2, lengths - 1))]
+        said = evidence.definition_pieces[rows] * is_described
+        bags.append(said * (torch.rand(said.shape, device=rows.device) >= PIECE_DROPOUT * self.training))
+        links = 10 * nn.functional.normalize(evidence.link_sums[rows])
+        counts = torch.cat([self.capitals[rows], evidence.inlinks[rows, None]], 1).log1p()
+        logits: Tensor = self.deep(
+            torch.cat([*map(self.pieces, bags), links, 10 * self.vectors[rows].float(), counts], 1)
+        )
+        return logits
+
+
+def predict_types(job: Job, vectors: np.ndarray | None = None) -> None:
+    """`vectors` are the entities' own, where an earlier model has trained some."""
+    entities, facts = (tables.read_table(job.inputs["catalogue"] / name) for name in (tables.ENTITIES, FACTS))
     labels, is_held_out = facts["type"].to_numpy(), facts["is_held_out"].to_numpy()
     run, known = (
         Run(job.settings.seed, job.device, job.scratch),
         np.flatnonzero((labels != UNTYPED) & ~is_held_out),
     )
     torch.manual_seed(run.seed)
-    width = evidence.titles.shape[1] + evidence.link_sums.shape[1]
-    layers = [nn.Linear(width, 1024), nn.GELU(), nn.Dropout(0.2), nn.Linear(1024, len(ENTITY_TYPES))]
-    classifier, targets = nn.Sequential(*layers).to(job.device), run.tensor(labels.astype(np.int64))
-
-    def logits(rows: Tensor, described_share: float) -> Tensor:
-        is_described = torch.rand(len(rows), 1, device=rows.device) < described_share
-        words = torch.where(is_described, evidence.described[rows], evidence.titles[rows]).float()
-        scores: Tensor = classifier(
-            10 * torch.cat([words, nn.functional.normalize(evidence.link_sums[rows]) / 2], 1)
-        )
-        return scores
+    words = read_packed(job.inputs["start"] / WEIGHTS)["words.weight"].astype(np.float32)
+    vectors = np.zeros((len(labels), 0), np.float16) if vectors is None else vectors
+    classifier = Classifier(Evidence.open(job), words, entities["title"], run.tensor(vectors)).to(job.device)
+    targets = run.tensor(labels.astype(np.int64))
 
     def loss(rows: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(logits(rows, DESCRIBED_SHARE), targets[rows])
+        return nn.functional.cross_entropy(classifier(rows, DESCRIBED_SHARE), targets[rows])
 
     if len(known):
         steps, items = run.shuffled(len(known), BATCH, job.settings.type_epochs)
         run.fit(
             "types",
-            {classifier: 2e-3},
+            {classifier.pieces: 1e-2, classifier: 3e-3},
             steps,
             lambda step: known[items(step)],
             lambda rows: loss(run.tensor(rows)),
@@ -55,7 +92,7 @@ def predict_types(job: Job) -> None:
     @torch.inference_mode()
     def predicted(rows: np.ndarray, described_share: float) -> np.ndarray:
         parts = run.tensor(rows).split(16 * BATCH)
-        return torch.cat([logits(part, described_share).argmax(1) for part in parts]).cpu().numpy()
+        return torch.cat([classifier(part, described_share).argmax(1) for part in parts]).cpu().numpy()
 
     guessed = predicted(np.arange(len(labels)), 1) if len(known) else labels
     np.save(job.out / TYPES, np.where(labels == UNTYPED, guessed, labels).astype(np.uint8))
@@ -67,5 +104,5 @@ def predict_types(job: Job) -> None:
         for kind in np.unique(COARSE[truth]):
             scores[MENTION_TYPES[kind]] = np.mean(is_coarsely_right[COARSE[truth] == kind])
     (job.out / SCORES).write_text(
-        json.dumps({f"{name} type, from title and links": v for name, v in scores.items()})
+        json.dumps({f"{name} type, without the definition": v for name, v in scores.items()})
     )

@@ -4,6 +4,7 @@ from deixis.index.entity_types import ENTITY_TYPES
 from deixis.model.training.catalogue.merging import find_merges
 from deixis.model.training.catalogue.name_lists import find_name_lists
 from deixis.model.training.catalogue.signs import Signs
+from deixis.model.training.catalogue.stale_redirects import StaleRedirects
 from deixis.model.training.catalogue.type_labels import type_label
 
 
@@ -40,6 +41,21 @@ def test_one_doubtful_sign_merges_nothing(signs, redirects):
     assert merged(signs, redirects) == {}
 
 
+@pytest.mark.parametrize(
+    ("name", "target", "expected"),
+    [
+        ("King Ode IV", "Pretender", "King Ode IV"),
+        ("Ode IV", "Pretender", "King Ode IV"),
+        ("King", "Pretender", "Pretender"),
+        ("Ode IV", "Ode IV (ship)", "Ode IV (ship)"),
+        ("Tide", "Tide (band)", "Tide (band)"),
+    ],
+)
+def test_a_link_through_a_stale_redirect_goes_back_to_the_article_that_it_names(name, target, expected):
+    changes = [("revived", "King Ode IV", "Pretender", ""), ("revived", "Tide (album)", "Tide (band)", "")]
+    assert StaleRedirects(changes).meant(name, target) == expected
+
+
 def test_lists_of_a_names_bearers_are_found_and_a_primary_topic_is_not():
     signs = {
         f"{name} ({kind})": article(inlinks=20)
@@ -64,6 +80,11 @@ def test_lists_of_a_names_bearers_are_found_and_a_primary_topic_is_not():
             {"description": "Odeco is an American video game developer based in a city."},
             "Corporation",
         ),
+        ("Avonia", {"types": "state of Ruritania"}, "AdministrativeArea"),
+        ("Avonia", {"types": "federal republic|secular state|country"}, "Country"),
+        ("Avonia", {"types": "country bordering the Baltic Sea"}, "Country"),
+        ("Odeco", {"types": "company|racing team", "description": "car manufacturer"}, "Corporation"),
+        ("Avonia", {"description": "state of mind"}, "Thing"),
         ("Tide (1999 film)", {}, "Movie"),
         ("Mayor of Avon", {}, "Occupation"),
         ("Town", {"description": "Human settlement", "lower_case": 5}, "DefinedTerm"),

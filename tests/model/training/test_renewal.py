@@ -13,6 +13,7 @@ from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.bundle.manifest import Bundle
 
 FACTS = "title\tpage_id\twikidata_id\tlanguages\tvital\tviews\tnews_days\tyear\ttypes\tdescription\n"
+NAMES = "title\talias\tkind\nKedor Wuzensky\tKedor Wuzenski\tredirect\n"
 RENAMED = "Balan Orchestra"
 
 
@@ -21,6 +22,8 @@ def renew(deixis, tiny, tmp_path):
     """In this data the band Balan has a new title, and Kedor Wu is in the news."""
     data = shutil.copytree(tiny / "data", tmp_path / "data")
     rows = f"{RENAMED}\t\tQ2\t9\t1\t\t30\t\t\t\nKedor Wu\t\tQ900\t\t\t\t5\t\thuman\ta singer\n"
+    rows += "Kedor Wuzensky\t\tQ901\t\t\t\t5\t\thuman\t\n"
+    (data / "wikipedia/names.tsv.xz").write_bytes(lzma.compress(NAMES.encode()))
     (data / "wikipedia/facts.tsv.xz").write_bytes(lzma.compress((FACTS + rows).encode()))
 
     def renew(model):
@@ -47,6 +50,8 @@ def test_a_model_takes_new_entities_and_keeps_its_networks(renew, tiny, tiny_lin
     assert tiny_linker.entity("Kedor Wu") is None
     assert linker.entity("Q900").types == ("Person",)
     assert context(linker, "Kedor Wu").any()
+    (respelt,) = linker._engine.store.aliases.lookup(["Wuzenski"])[1]["entity"]
+    assert linker._engine.store.entities.entity(int(respelt)).title == "Kedor Wuzensky"
     assert linker.entity("Balan_(band)").title == RENAMED
     assert np.array_equal(context(linker, RENAMED), context(tiny_linker, "Balan (band)"))
     assert linker.link(SENTENCE.replace("Balan", "Novik")).mentions[0].entity.title == "Novik (band)"

@@ -1,0 +1,49 @@
+"""The meanings stage: the untrained encoder's mean state over each entity's title and definition."""
+
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from deixis._shared.files import file_digest
+from deixis.model.encoder.packed import WEIGHTS, read_packed
+from deixis.model.encoder.pretrained import read_config
+from deixis.model.encoder.runtimes import Encoder, EncoderPlan
+from deixis.model.runtime.devices import upload
+from deixis.model.training.network.evidence import ENTITIES_AT_ONCE, PIECE_FILES
+from deixis.model.training.network.start import open_cutter
+from deixis.model.training.stages import Job
+
+MEANINGS = "meanings.npy"
+# So many short windows stay in a processor's cache.
+WINDOWS_ON_A_CPU = 64
+
+
+def read_meanings(job: Job) -> None:
+    start = job.inputs["start"]
+    pieces = np.hstack([np.load(job.inputs["evidence"] / name) for name in PIECE_FILES])
+    cutter, weights, taps = open_cutter(start), start / WEIGHTS, (read_config(start)["num_hidden_layers"],)
+    plan = EncoderPlan(lambda: (start, read_packed(weights)), file_digest(weights), taps)
+    encoder, _ = plan.load(job.device, job.cache, threads=torch.get_num_threads())
+    parts = {low: job.scratch / f"{low}.npy" for low in range(0, len(pieces), ENTITIES_AT_ONCE)}
+    for low in tqdm(
+        [low for low, path in parts.items() if not path.exists()], "Reading titles", mininterval=5
+    ):
+        windows = [cutter.framed(row[row > 0].tolist()) for row in pieces[low : low + ENTITIES_AT_ONCE]]
+        np.save(draft := job.scratch / "draft.npy", _mean_states(encoder, windows))
+        draft.replace(parts[low])
+    np.save(job.out / MEANINGS, np.concatenate(list(map(np.load, parts.values()))))
+
+
+@torch.inference_mode()
+def _mean_states(encoder: Encoder, windows: list[list[int]]) -> np.ndarray:
+    size = WINDOWS_ON_A_CPU if encoder.device == "cpu" else len(windows)
+    passes = (
+        encoder.encode(list(map(np.array, windows[i : i + size]))) for i in range(0, len(windows), size)
+    )
+    states = torch.cat(list(chain.from_iterable(passes))).float()
+    owners = upload(np.repeat(np.arange(len(windows)), list(map(len, windows))), encoder.device)
+    sums = states.new_zeros(len(windows), states.shape[1]).index_add(0, owners, states)
+    return nn.functional.normalize(sums).half().cpu().numpy()
