@@ -10,7 +10,7 @@ from deixis.index.entity_types import COARSE, ENTITY_TYPES, MENTION_TYPES
 from deixis.index.store import Entities, Store
 from deixis.model.detection.mentions import Mentions
 from deixis.model.linking.calibration import Ranked
-from deixis.model.linking.salience import CONCEPT, summary
+from deixis.model.linking.salience import summary
 from deixis.model.request import Request
 from deixis.model.text.cleaning import CleanText
 
@@ -50,7 +50,7 @@ def linked_mentions(
 
 def _type(ranked: Ranked, entity: Entity | None) -> str:
     if ranked.is_concept:
-        return CONCEPT
+        return "CONCEPT"
     return MENTION_TYPES[
         COARSE[ENTITY_TYPES.index(entity.types[0])] if entity and entity.types else ranked.type
     ]

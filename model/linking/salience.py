@@ -9,18 +9,8 @@ from deixis._shared.types import Entity, Mention, SalientEntity
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 
-# The type of a mention that is no name.
-CONCEPT = "CONCEPT"
 # Of a softmax over a document's entities. `benchmarks/salience.py --fit` prints them.
-WEIGHTS = {
-    "mentions": 1.0,
-    "rank": -1.0,
-    "spread": 0.0,
-    "score": 0.0,
-    "centrality": 0.0,
-    "popularity": 0.0,
-    "is_concept": 0.0,
-}
+WEIGHTS = {"mentions": 1.96, "rank": -0.73, "centrality": 1.05, "popularity": -0.06, "is_place": -0.45}
 
 
 def summary(mentions: Sequence[Mention], store: Store) -> list[SalientEntity]:
@@ -48,16 +38,14 @@ def salience_signs(
 ) -> dict[str, Floats]:
     own = [[mentions[position] for position in positions] for positions in groups.values()]
     counts = np.array(list(map(len, own)))
-    firsts, lasts = (np.array([pick(item.start for item in some) for some in own]) for pick in (min, max))
+    firsts = np.array([min(item.start for item in some) for some in own])
     rows = store.entities.resolve([entity.id for entity in groups])
     contexts = unit(store.vectors[rows][:, :CONTEXT_DIMENSIONS])
     return {
         "mentions": np.log(counts),
         "rank": np.log1p(firsts.argsort().argsort()),
-        "spread": (lasts - firsts) / (1 + lasts.max()),
-        "score": np.array([max(item.score for item in some) for some in own]),
         # How like the document's other entities it is.
         "centrality": (contexts @ contexts.sum(axis=0) - 1) / max(1, len(rows) - 1),
         "popularity": np.log1p(store.popularity[rows]),
-        "is_concept": np.array([some[0].type == CONCEPT for some in own], float),
+        "is_place": np.array([some[0].type == "LOCATION" for some in own], float),
     }
