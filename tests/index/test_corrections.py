@@ -83,7 +83,7 @@ def test_a_bad_row_is_named_and_nothing_changes(change, load_tiny, tmp_path, com
     assert load_tiny(tmp_path / "layer").model == before
 
 
-@pytest.mark.parametrize("column", ["same_as", "wikidata_id"])
+@pytest.mark.parametrize("column", ["same_as", "wikidata_id", "Same As", "Wikidata ID"])
 def test_a_known_entity_comes_back_with_the_users_id_and_takes_no_namesakes_mention(change, column):
     linker = change("add", f"id,name,aliases,{column}\nb-1,The Balans,Zedz,Q2\n")
     entity = linker.link(SENTENCE).mentions[0].entity

@@ -44,6 +44,9 @@ class Table:
 
     def places(self, names: Iterable[str], where: str) -> dict[str, int]:
         keys, columns = list(map(column_key, names)), set(map(column_key, (*self.required, *self.wanted)))
+        # "Same as" stands for same_as, in a table that has no column of that very name.
+        spelled = {column.replace("_", " "): column for column in columns.difference(keys)}
+        keys = [spelled.get(key, key) for key in keys]
         for column in sorted(columns):
             if keys.count(column) > 1:
                 raise InputError(
