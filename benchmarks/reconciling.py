@@ -29,7 +29,8 @@ def main() -> None:
             ("widest type", slice(-1, None)),
             ("narrowest type", slice(1)),
         ):
-            right = 0
+            # For each name with a candidate: whether the first is right, and whether it is a match.
+            firsts = []
             for low in range(0, len(cases), size):
                 batch = {str(i): case for i, case in enumerate(cases[low : low + size]) if case[1]}
                 queries = {
@@ -38,11 +39,20 @@ def main() -> None:
                 reply = httpx.post(
                     f"{url}/reconcile", data={"queries": json.dumps(queries)}, timeout=None
                 ).json()
-                right += sum(
-                    [found["id"] for found in reply[key]["result"][:1]] == [truth.id]
+                firsts += (
+                    (found["id"] == truth.id, found["match"])
                     for key, (_, truth) in batch.items()
+                    for found in reply[key]["result"][:1]
                 )
-            print(json.dumps({way: {"names": len(cases), "right first": round(100 * right / len(cases), 1)}}))
+            matches = [is_right for is_right, is_match in firsts if is_match]
+            shares = {
+                "right first": sum(is_right for is_right, _ in firsts) / len(cases),
+                "matched": len(matches) / len(cases),
+                "matches right": sum(matches) / len(matches),
+            }
+            print(
+                json.dumps({way: {"names": len(cases)} | {k: round(100 * v, 1) for k, v in shares.items()}})
+            )
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ ANY_TYPE = "Thing"
 MOST_VALUES = 50
 CONTEXT_CHARACTERS = 600
 QUERY_BYTES = 20_000
-# A client takes a match without asking its user.
-LEAST_FOR_MATCH = 0.9
+# A client takes a match without asking its user. Chosen on `benchmarks/reconciling.py`.
+LEAST_FOR_MATCH = 0.8
 
 
 class _Reconciled(BaseModel):
@@ -40,7 +40,7 @@ class Query(BaseModel):
     query: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
     type: Annotated[list[str], Field(fail_fast=True)] | str = []
     type_strict: Literal["any", "should", "all"] = "any"
-    limit: Annotated[int, Field(ge=0)] = 10
+    limit: Annotated[int, Field(ge=0)] = 5
     properties: Annotated[list[_Property], Field(max_length=MOST_VALUES, fail_fast=True)] = []
 
     @property
