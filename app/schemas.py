@@ -257,6 +257,7 @@ class Info(BaseModel):
     index: IndexInfo | None
     detectors: list[DetectorName] = Field(description="The default comes first.")
     types: list[str] = Field(description="The entities' types, by which a request may filter.")
+    concepts: bool = Field(description="Whether a request may ask for them.")
     threshold: float
     threads: int
     batch_tokens: int

@@ -60,6 +60,10 @@ class Engine:
     def pipeline(self, detector: DetectorName | None = None) -> Pipeline:
         return self.pipelines[detector or self.detector]()
 
+    @property
+    def has_concepts(self) -> bool:
+        return "bert" in self.pipelines and self.pipeline("bert").concept_reader is not None
+
     def settled(self, options: Options) -> Options:
         """The options with their detector named, and with the retrieval that it has."""
         detector = options.detector or self.detector
@@ -68,8 +72,12 @@ class Engine:
         check_types(options.types or ())
         if options.types and not self.has_types:
             raise InputError("types: this model's entities have none. The packaged model's have")
-        if options.concepts and not (detector == "bert" and self.pipeline(detector).concept_reader):
-            raise InputError("concepts: need the bert detector, and a model of format 2")
+        if options.concepts and detector != "bert":
+            raise InputError("concepts: need the bert detector")
+        if options.concepts and not self.has_concepts:
+            raise InputError(
+                "concepts: this model was not trained to find them. `deixis train` makes one that is"
+            )
         if detector == "bert":
             return replace(options, detector=detector)
         if options.retrieval == "dense":

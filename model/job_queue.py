@@ -66,6 +66,7 @@ class JobQueue:
             "index": {"kind": search.kind, "device": search.device} if search else None,
             "detectors": list(engine.pipelines),
             "types": list(KNOWN_TYPES) if engine.has_types else [],
+            "concepts": engine.has_concepts,
             "threshold": engine.pipeline().threshold,
             "threads": engine.threads,
             "batch_tokens": self._batch_pieces,

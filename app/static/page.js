@@ -39,6 +39,7 @@ async function connect() {
   $("detector").replaceChildren(...info.detectors.map((name) => element("option", {}, name)));
   restore($("detector"), info.detectors[0]);
   restore($("threshold"), info.threshold);
+  $("concepts").parentElement.hidden = !info.concepts;
   showThreshold();
 }
 
@@ -56,7 +57,7 @@ function request() {
   const body = {
     text: $("text").value,
     ...(givenSpan ? { spans: [givenSpan] } : { expressions: $("expressions").checked }),
-    ...(!givenSpan && $("concepts").checked && { concepts: true }),
+    ...(!givenSpan && info.concepts && $("concepts").checked && { concepts: true }),
     ...(candidates.length && { candidates }),
     detector: $("detector").value,
     threshold: $("threshold").valueAsNumber,

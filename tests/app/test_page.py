@@ -87,6 +87,14 @@ def test_highlights_are_right_after_emoji_nest_and_keep_text_as_text(page):
     expect(page.locator("#details")).to_contain_text("Balan (town)")
 
 
+def test_concepts_are_offered_only_by_a_model_that_finds_them(page, client):
+    link(page, SENTENCE)
+    expect(page.get_by_label("Concepts")).to_be_visible()
+    page.goto(str(client.base_url))
+    expect(page.get_by_role("status").filter(has_text="found")).to_be_visible()
+    expect(page.get_by_label("Concepts")).to_be_hidden()
+
+
 @pytest.mark.parametrize("padding", [0, 140_000])
 def test_the_copied_command_gives_the_copied_reply(page, padding):
     link(page, f"🎉 it's $HOME `x` \\\nJSON\n{' ' * padding}{SENTENCE}")
