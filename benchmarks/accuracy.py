@@ -94,8 +94,10 @@ class Bench:
                 self.end_to_end(name)
                 | {"calibration error": self.run(name, threshold=0).calibration_error()},
             )
+        concepts = self.client.info()["concepts"]
         for name in ("gerdaq", "conel"):
-            yield f"{name}, with concepts", self.run(name, concepts=True).scores()
+            label = f"{name}, {'with' if concepts else 'by a model that has no'} concepts"
+            yield label, self.run(name, concepts=concepts).scores()
         yield "aida-dev, dense", self.run("aida-dev", retrieval="dense").scores()
 
     def test(self, plot: Path | None) -> Iterator[tuple[str, Any]]:
@@ -113,6 +115,7 @@ class Bench:
         for name in ("aida-test", "tweeki"):
             yield f"{name}, given spans, accuracy", self.run(name, with_spans, threshold=0).scores()["R"]
         yield "aida-test, YAGO candidate sets", self.run("aida-test", with_sets).scores()
+        yield "aida-test, dense", self.run("aida-test", retrieval="dense").scores()
         for case, change in (("upper", upper_case), ("lower", str.lower)):
             yield (
                 f"aida-test, {case} case",
