@@ -48,6 +48,11 @@ def linked(mentions):
         (unicodedata.normalize("NFD", "Flights to Kraków"), [(11, 18, "Kraków")]),
         ("trains in portugal", [(10, 18, "Portugal")]),
         ("TRAINS IN PORTUGAL", [(10, 18, "Portugal")]),
+        ("The crates went to Switzer-\nland by rail.", [(19, 32, "Switzerland")]),
+        ("Fires spread across Aus-\r\ntralia.", [(20, 32, "Australia")]),
+        ("She grew up in Guinea-\nBissau.", [(15, 29, "Guinea-Bissau")]),
+        ("Profits at Procter &amp; Gamble fell.", [(11, 31, "Procter_&_Gamble")]),
+        ("They flew to Hong&nbsp;Kong.", [(13, 27, "Hong_Kong")]),
         ("Gate 07, minus -3, seat 24.", []),
         (
             "Serena Williams won. Williams thanked her coach.",
