@@ -19,9 +19,11 @@ from deixis.index.vectors import VectorTable, packed
 from deixis.index.wording import wordings
 
 # Nobody counted their links. Someone took the trouble to add them, so they count as fairly well known.
-INLINKS = 100
-LINKS = 30
-NEWS = 2
+# With more, or with any links from news, they take the mentions of their namesakes.
+INLINKS = 30
+LINKS = 60
+# In a search box they take nothing from a namesake, so they can stand higher.
+POPULARITY_IN_COMPLETION = 100
 # Each mention of an entity repeats its description.
 DESCRIPTION_SHOWN = 500
 
@@ -63,7 +65,9 @@ class _OwnCompletions:
         names = (
             (name, row) for row, entity in enumerate(self.entities) for name in (entity.name, *entity.aliases)
         )
-        return Completions.of(form for name, row in names for form in word_forms(name, row, INLINKS))
+        return Completions.of(
+            form for name, row in names for form in word_forms(name, row, POPULARITY_IN_COMPLETION)
+        )
 
     def starting_with(self, start: str) -> tuple[Ints, Floats]:
         return self._table.starting_with(start)
@@ -99,5 +103,5 @@ def own_aliases(entities: Sequence[CustomEntity]) -> AliasTable:
         for name in names
     ]
     keys, entries = merge_entries(*new_entries(*zip(*forms, strict=True)))
-    entries["links"], entries["news"] = LINKS, NEWS
+    entries["links"] = LINKS
     return AliasTable(keys, entries)
