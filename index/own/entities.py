@@ -19,9 +19,10 @@ from deixis.index.vectors import VectorTable, packed
 from deixis.index.wording import wordings
 
 # Nobody counted their links. Someone took the trouble to add them, so they count as fairly well known.
-# With more, or with any links from news, they take the mentions of their namesakes.
+# Higher counts, above all in news, make them take the mentions of their namesakes.
 INLINKS = 30
 LINKS = 60
+NEWS = 0
 # In a search box they take nothing from a namesake, so they can stand higher.
 POPULARITY_IN_COMPLETION = 100
 # Each mention of an entity repeats its description.
@@ -103,5 +104,5 @@ def own_aliases(entities: Sequence[CustomEntity]) -> AliasTable:
         for name in names
     ]
     keys, entries = merge_entries(*new_entries(*zip(*forms, strict=True)))
-    entries["links"] = LINKS
+    entries["links"], entries["news"] = LINKS, NEWS
     return AliasTable(keys, entries)

@@ -14,9 +14,12 @@ from deixis import Client, CustomEntity, Entity, InputError
 from deixis.index.entity_types import KNOWN_TYPES
 
 TOWNS = "Then the town Kedor flooded after rain. Then the town Novik flooded after rain. "
-MIXED = f"🎉 {SENTENCE}{SENTENCE}" + "and " * 300 + TOWNS
-# The tiny model takes all of a document's names for one kind.
-SENSES = {"candidates": ["Balan (band)", "Kedor (town)", "Novik (town)", "Rain"], "threshold": 0.001}
+MIXED = f"🎉 {SENTENCE}{SENTENCE}{TOWNS}"
+# The tiny model never saw two kinds in one document, and its guesses there differ between processors.
+SENSES = {
+    "candidates": {"Balan": ["Balan (band)"], "Kedor": ["Kedor (town)"], "Novik": ["Novik (town)"]},
+    "threshold": 0,
+}
 
 
 def titles(mentions):
@@ -62,17 +65,18 @@ def test_types_filter_and_never_relink(tiny_linker):
 
 
 def test_the_summary_groups_the_mentions_most_salient_first(tiny_linker):
-    entities = tiny_linker.link(MIXED, summary=True).entities
+    entities = tiny_linker.link(MIXED, summary=True, **SENSES).entities
     assert (entities[0].entity.title, entities[0].mentions) == ("Balan (band)", [0, 1])
     assert sum(item.salience for item in entities) == pytest.approx(1)
     assert tiny_linker.link("", summary=True).entities == []
     assert tiny_linker.link(MIXED).entities is None
 
 
-def test_concepts_are_added_and_change_no_name(tiny_linker):
-    mentions = tiny_linker.link(MIXED, concepts=True, top_k=2).mentions
-    assert [(m.text, m.entity.title) for m in mentions if m.type == "CONCEPT"] == [("rain", "Rain")] * 2
-    assert [m for m in mentions if m.type != "CONCEPT"] == tiny_linker.link(MIXED, top_k=2).mentions
+@pytest.mark.parametrize("text", [TOWNS * 2, "🎉 " + TOWNS * 40], ids=["one window", "several"])
+def test_concepts_are_added_and_change_no_name(tiny_linker, text):
+    mentions = tiny_linker.link(text, concepts=True, top_k=2).mentions
+    assert {(m.text, m.entity.title) for m in mentions if m.type == "CONCEPT"} == {("rain", "Rain")}
+    assert [m for m in mentions if m.type != "CONCEPT"] == tiny_linker.link(text, top_k=2).mentions
     assert [m.start for m in mentions] == sorted(m.start for m in mentions)
     assert "Rain" not in titles(tiny_linker.link(TOWNS, concepts=True, candidates=["Kedor (town)"]).mentions)
     assert tiny_linker.link("", concepts=True).mentions == []
