@@ -19,7 +19,7 @@ from deixis.index.vectors import VectorTable, packed
 from deixis.index.wording import wordings
 
 # Nobody counted their links. Someone took the trouble to add them, so they count as fairly well known.
-# Higher counts, above all in news, make them take the mentions of their namesakes.
+# These trade their own mentions against their namesakes', which benchmarks/own_entities.py measures.
 INLINKS = 30
 LINKS = 60
 NEWS = 0

@@ -15,7 +15,7 @@ from deixis.index.entity_types import KNOWN_TYPES
 
 TOWNS = "Then the town Kedor flooded after rain. Then the town Novik flooded after rain. "
 MIXED = f"🎉 {SENTENCE}{SENTENCE}{TOWNS}"
-# The tiny model never saw two kinds in one document, and its guesses there differ between processors.
+# The tiny model never saw two kinds in one document, and its guesses there change with the thread count.
 SENSES = {
     "candidates": {"Balan": ["Balan (band)"], "Kedor": ["Kedor (town)"], "Novik": ["Novik (town)"]},
     "threshold": 0,
@@ -72,14 +72,24 @@ def test_the_summary_groups_the_mentions_most_salient_first(tiny_linker):
     assert tiny_linker.link(MIXED).entities is None
 
 
-@pytest.mark.parametrize("text", [TOWNS * 2, "🎉 " + TOWNS * 40], ids=["one window", "several"])
-def test_concepts_are_added_and_change_no_name(tiny_linker, text):
-    mentions = tiny_linker.link(text, concepts=True, top_k=2).mentions
-    assert {(m.text, m.entity.title) for m in mentions if m.type == "CONCEPT"} == {("rain", "Rain")}
-    assert [m for m in mentions if m.type != "CONCEPT"] == tiny_linker.link(text, top_k=2).mentions
+def test_concepts_are_added_and_change_no_name(tiny_linker):
+    mentions = tiny_linker.link(TOWNS, concepts=True, top_k=2).mentions
+    assert [(m.text, m.entity.title) for m in mentions if m.type == "CONCEPT"] == [("rain", "Rain")] * 2
+    assert [m for m in mentions if m.type != "CONCEPT"] == tiny_linker.link(TOWNS, top_k=2).mentions
     assert [m.start for m in mentions] == sorted(m.start for m in mentions)
     assert "Rain" not in titles(tiny_linker.link(TOWNS, concepts=True, candidates=["Kedor (town)"]).mentions)
     assert tiny_linker.link("", concepts=True).mentions == []
+
+
+def test_concepts_are_found_throughout_a_text_of_several_windows(tiny_linker):
+    # The tiny model learned from four sentences at a time, and misses a few concepts in more.
+    text = "🎉 " + TOWNS * 40
+    mentions = tiny_linker.link(text, concepts=True, top_k=2).mentions
+    concepts = [m for m in mentions if m.type == "CONCEPT"]
+    assert {(m.text, m.entity.title) for m in concepts} == {("rain", "Rain")}
+    assert {10 * m.start // len(text) for m in concepts} == set(range(10))
+    assert [m for m in mentions if m.type != "CONCEPT"] == tiny_linker.link(text, top_k=2).mentions
+    assert [m.start for m in mentions] == sorted({m.start for m in mentions})
 
 
 @pytest.mark.parametrize(

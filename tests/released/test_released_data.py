@@ -17,7 +17,7 @@ ANSWERS = read_json(FIXTURES / "answers.json")
 INPUTS = FIXTURES / "inputs"
 SCORE_TOLERANCE = 0.002
 INT8_SCORE_TOLERANCE = 0.05
-# No layer stores these. They were lowered, since they made own entities take their namesakes' mentions.
+# No layer stores these. They have changed, since they made own entities take their namesakes' mentions.
 RELEASED_OWN_COUNTS = {"INLINKS": 100, "LINKS": 30, "NEWS": 2}
 OWN_SCORE_TOLERANCE = 0.03
 
