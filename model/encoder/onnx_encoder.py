@@ -14,11 +14,10 @@ class OnnxEncoder:
     runtime = "onnxruntime-int8"
     device = "cpu"
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Threads left spinning after a pass would take the cores from the search.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Each core runs a pass of its own, which is faster than sharing one.
+        options.intra_op_num_threads = 1
         # A plan is kept for each input shape, and nearly every batch has a new one.
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -51,9 +51,7 @@ class EncoderPlan:
 
         return cls(read, [base.sha256, updates and file_digest(updates)], taps)
 
-    def load(
-        self, device: str, cache: Cache, *, threads: int = 1, full_precision: bool = False
-    ) -> tuple[Encoder, Path]:
+    def load(self, device: str, cache: Cache, *, full_precision: bool = False) -> tuple[Encoder, Path]:
         """The encoder, and a folder with its vocabulary and configuration."""
         if device != "cpu" or full_precision:
             folder, weights = self.read()
@@ -61,7 +59,7 @@ class EncoderPlan:
         from deixis.model.encoder.onnx_encoder import OnnxEncoder
 
         folder = cache.part("encoder", [self.digests, self.taps], self._derive_onnx)
-        return OnnxEncoder(folder / "encoder.onnx", threads), folder
+        return OnnxEncoder(folder / "encoder.onnx"), folder
 
     def _derive_onnx(self, folder: Path) -> None:
         from deixis.model.encoder.onnx_graph import write_graph

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import nn
-from tqdm import tqdm
+from tqdm.contrib.concurrent import thread_map
 
 from deixis._shared.files import file_digest
 from deixis.model.encoder.packed import WEIGHTS, read_packed
@@ -18,7 +18,7 @@ from deixis.model.training.stages import Job
 
 MEANINGS = "meanings.npy"
 # So many short windows stay in a processor's cache.
-WINDOWS_ON_A_CPU = 64
+WINDOWS_ON_A_CPU = 128
 
 
 def read_meanings(job: Job) -> None:
@@ -26,14 +26,17 @@ def read_meanings(job: Job) -> None:
     pieces = np.hstack([np.load(job.inputs["evidence"] / name) for name in PIECE_FILES])
     cutter, weights, taps = open_cutter(start), start / WEIGHTS, (read_config(start)["num_hidden_layers"],)
     plan = EncoderPlan(lambda: (start, read_packed(weights)), file_digest(weights), taps)
-    encoder, _ = plan.load(job.device, job.cache, threads=torch.get_num_threads())
+    encoder, _ = plan.load(job.device, job.cache)
     parts = {low: job.scratch / f"{low}.npy" for low in range(0, len(pieces), ENTITIES_AT_ONCE)}
-    for low in tqdm(
-        [low for low, path in parts.items() if not path.exists()], "Reading titles", mininterval=5
-    ):
+
+    def read_part(low: int) -> None:
         windows = [cutter.framed(row[row > 0].tolist()) for row in pieces[low : low + ENTITIES_AT_ONCE]]
-        np.save(draft := job.scratch / "draft.npy", _mean_states(encoder, windows))
+        np.save(draft := parts[low].with_suffix(".draft.npy"), _mean_states(encoder, windows))
         draft.replace(parts[low])
+
+    cores = torch.get_num_threads() if job.device == "cpu" else 1
+    missing = [low for low, path in parts.items() if not path.exists()]
+    thread_map(read_part, missing, max_workers=cores, desc="Reading titles", mininterval=5)
     np.save(job.out / MEANINGS, np.concatenate(list(map(np.load, parts.values()))))
 
 

@@ -128,4 +128,4 @@ def _random_encoder(device: str, folder: Path) -> Encoder:
     from deixis.model.encoder.onnx_graph import write_graph
 
     write_graph(weights, CONFIG, [Settings.layers], folder / "encoder.onnx")
-    return OnnxEncoder(folder / "encoder.onnx", threads=1)
+    return OnnxEncoder(folder / "encoder.onnx")

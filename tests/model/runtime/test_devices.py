@@ -76,7 +76,7 @@ def test_the_int8_graph_matches_torch_and_changes_no_bit_in_a_batch(folder, tmp_
     weights = read_weights(folder) | {"shapes.weight": shapes}
     windows = [window + SHAPE_STEP * (window % SHAPES) for window in WINDOWS]
     write_graph(weights, read_config(folder), TAPS, tmp_path / "encoder.onnx")
-    encoder = OnnxEncoder(tmp_path / "encoder.onnx", threads=2)
+    encoder = OnnxEncoder(tmp_path / "encoder.onnx")
     states = encoder.encode(windows)
     assert (
         least_cosine(states, TorchEncoder(weights, read_config(folder), TAPS, "cpu").encode(windows)) > 0.9999
