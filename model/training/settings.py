@@ -12,10 +12,10 @@ class Settings:
     # The layers that each preset runs. They share one encoder, and `fast` leaves it early.
     layers: int = 6
     fast_layers: int = 3
-    # Word pieces read in pretraining, in all and in a step. One pass over Wikipedia is about 40 million.
+    # Word pieces read in pretraining, in all and in a step. Wikipedia has about 36 million.
     pretraining_pieces: int = 90_000_000
     step_pieces: int = 4096
-    encoder_rate: float = 2e-4
+    encoder_rate: float = 3e-4
     # Multiplies each genre's passes in tuning.
     tuning_passes: float = 1
     # The made-up sentences and tables of `lessons/scenes.toml`.

@@ -23,6 +23,8 @@ from deixis.model.training.lessons.rewriting import Text, roughened, short_texts
 RIVALS = 10
 # A masked name must be found and linked from its context and its spelling's vector alone.
 MASKED_SHARE = 0.05
+# Spelling alone settles most names, and they teach nothing of contexts. So many of Wikipedia's lose it too.
+NAMELESS_SHARE = 0.2
 IGNORED = -100
 CHARACTERS_PER_PIECE = 4.3
 
@@ -70,7 +72,7 @@ class BatchMaker:
     def laid_out(self, texts: Iterable[tuple[Lesson, Text]], pieces: float, random: Random | None) -> Batch:
         """Up to so many pieces. Without `random`, no name is masked."""
         windows, words, truths, places, names, answers, sources = [], [], [], [], [], [], []
-        offset = 0
+        offset, is_spelled = 0, []
         for lesson, stretches in texts:
             text, labels = written_out(stretches)
             cut = self.cutter.cut(text)
@@ -79,7 +81,10 @@ class BatchMaker:
             for window in cut:
                 own = labels[window.owns(labels[:, 0])]
                 spots = mention_places(window, own[:, 0], own[:, 1])
-                windows.append(self._masked(window, spots, random))
+                lots = np.array([random.random() if random else 1 for _ in spots])
+                nameless = NAMELESS_SHARE * (lesson.page >= 0)
+                windows.append(self._masked(window, spots[lots < nameless + MASKED_SHARE]))
+                is_spelled.append(lots >= nameless)
                 words.append(window.word_pieces() + offset)
                 places.append(spots + offset)
                 offset += len(window)
@@ -91,16 +96,20 @@ class BatchMaker:
                 break
         is_true, is_known = np.concatenate(truths, axis=1)
         right = np.concatenate(answers)
-        arrays = (np.concatenate(places), name_vectors(names), right, self._rivals(names, right[:, 0]))
+        arrays = (
+            np.concatenate(places),
+            name_vectors(names) * np.concatenate(is_spelled)[:, None],
+            right,
+            self._rivals(names, right[:, 0]),
+        )
         return Batch(
             windows, np.concatenate(words, axis=1), is_true, is_known, *arrays, np.concatenate(sources)
         )
 
-    def _masked(self, window: Window, places: Ints, random: Random | None) -> Ints:
+    def _masked(self, window: Window, places: Ints) -> Ints:
         pieces = window.pieces.copy()
         for _, first, last in places.tolist():
-            if random and random.random() < MASKED_SHARE:
-                pieces[first : last + 1] += self.cutter.mask - pieces[first : last + 1] % SHAPE_STEP
+            pieces[first : last + 1] += self.cutter.mask - pieces[first : last + 1] % SHAPE_STEP
         return pieces
 
     def _answers(self, lesson: Lesson, labels: Ints) -> Ints:

@@ -11,6 +11,7 @@ from deixis.model.training.catalogue.counting import FACTS, open_store
 from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import Lesson, read_lessons
+from deixis.model.training.lessons.paragraphs import by_paragraph
 from deixis.model.training.loop import Run, Schedule
 from deixis.model.training.network.batches import Batch, BatchMaker, expected_pieces
 from deixis.model.training.network.evidence import Evidence
@@ -26,13 +27,13 @@ HEAD_RATE, TOWER_RATE, OWN_RATE, PIECE_RATE = 1e-3, 7e-4, 5e-3, 2e-3
 OWN_FLOOR, PIECE_FLOOR = 1e-4, 1e-5
 PRETRAINING = Schedule(rising_steps=100, falling_share=0.3)
 # Tuning takes steps that are this many times smaller, in size and in rate.
-TUNING_STEP, TUNING_RATE = 2, 2
+TUNING_STEP, TUNING_RATE = 2, 3
 # For each tuning stage, the share of its genre's passes that each fold gets there.
 FOLD_SHARES = ((0.6, 0, 0), (0.2, 0.7, 0), (0.3, 0.4, 1))
 REMINDER_SHARE = 0.5
 # An entity learns a correction of its own if so many documents mention it.
 WELL_KNOWN_DOCUMENTS = 3
-PIECES_PER_REFRESH = 2_000_000
+PIECES_PER_POOL = 100_000
 
 
 def pretrain(job: Job) -> None:
@@ -52,15 +53,16 @@ def pretrain(job: Job) -> None:
     )
     tower = EntityTower(Evidence.open(job), meanings, vocabulary, types, popularity, well_known)
     objective = Objective(network, tower.to(run.device), run.tensor(types), run)
-    passes = np.cumsum([lesson.genre.pretraining for lesson in taught])
+    taught, passes = by_paragraph(taught, np.array([lesson.genre.pretraining for lesson in taught]))
+    sums = np.cumsum(passes)
 
     def batch(step: int) -> tuple[int, Batch]:
-        return step, maker.drawn(taught, passes, settings.step_pieces, [run.seed, step])
+        return step, maker.drawn(taught, sums, settings.step_pieces, [run.seed, step])
 
     def loss(numbered: tuple[int, Batch]) -> torch.Tensor:
-        if numbered[0] % max(1, PIECES_PER_REFRESH // settings.step_pieces) == 0:
+        if numbered[0] % max(1, PIECES_PER_POOL // settings.step_pieces) == 0:
             with run.half_precision():
-                tower.refresh_table()
+                tower.draw_pool()
         return objective.loss(numbered[1])
 
     rates = {network.bert: settings.encoder_rate, network.heads: HEAD_RATE}
@@ -91,6 +93,7 @@ def tune(job: Job, newest_fold: int, after: str) -> None:
             for item in taught
         ]
     )
+    taught, passes = by_paragraph(taught, passes)
     pieces, sums = settings.step_pieces // TUNING_STEP, np.cumsum(passes)
     network = Network(job.inputs["start"], job.inputs[after], settings)
     objective = Objective(network, FixedVectors(store.vectors, run.device), run.tensor(types), run)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis._shared.arrays import Floats
+from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.bundle.weights import load_weights, save_weights
 from deixis.model.encoder.bert import Bert
 from deixis.model.encoder.packed import WEIGHTS, read_packed
@@ -22,8 +23,10 @@ from deixis.model.training.settings import Settings
 PRESET_WEIGHTS = (1, 0.5)
 SPAN_WEIGHTS = (1, 0.25)
 TYPE_WEIGHT = 0.3
-# A mention's hard negatives are the best of every so manyth entity, with at most one of a group.
-POOL, GROUP_SIZE, MINED = 131_072, 256, 4
+# Of choosing among the batch's answers by the context halves alone, from which every mention learns.
+CONTEXT_WEIGHT = 0.3
+# A mention's hard negatives are the best of the pool, with at most one of a group.
+GROUP_SIZE, MINED = 256, 2
 
 
 def preset_taps(settings: Settings, config: dict[str, int]) -> tuple[int, int]:
@@ -73,10 +76,14 @@ class Objective:
             rows = on_device(linked)
             vectors, targets = self._choices(batch, linked, read[0][1].queries[rows].detach())
         span_weights = is_known * on_device(np.array(SPAN_WEIGHTS, np.float32))
+        contexts = vectors[: len(np.unique(batch.answers[linked, 0])), :CONTEXT_DIMENSIONS]
         mentions, losses = max(1, len(answers)), []
         for weight, (spans, projection) in zip(PRESET_WEIGHTS, read, strict=True):
             # In full precision: logits reach some tens, which bfloat16 holds too coarsely.
-            logits = projection.queries[rows] @ vectors.T
+            queries = projection.queries[rows]
+            linking = _surprise(queries @ vectors.T, targets) + CONTEXT_WEIGHT * _surprise(
+                queries[:, :CONTEXT_DIMENSIONS] @ contexts.T, targets
+            )
             has_article = torch.stack(
                 [torch.zeros_like(projection.has_article), projection.has_article], dim=1
             )
@@ -88,17 +95,17 @@ class Objective:
             detection = nn.functional.binary_cross_entropy_with_logits(
                 spans, is_true.float(), span_weights, reduction="sum"
             )
-            losses.append(weight * (detection + _surprise(logits, targets) + TYPE_WEIGHT * kinds) / mentions)
+            losses.append(weight * (detection + linking + TYPE_WEIGHT * kinds) / mentions)
         return torch.stack(losses).sum()
 
     def _choices(self, batch: Batch, linked: np.ndarray, queries: Tensor) -> tuple[Tensor, Tensor]:
         """The vectors of the batch's answers, rivals and hard negatives, and each answer's place there."""
-        table, on_device = self.entities.table, self.run.tensor
-        mined = _hard_negatives(queries, table)
+        (pool, vectors), on_device = self.entities.pool(), self.run.tensor
+        mined = pool[_hard_negatives(queries, vectors)]
         right = batch.answers[linked, 0]
         answers, firsts, targets = np.unique(right, return_index=True, return_inverse=True)
         # The answers come first, and a repeat among the others would count a right entity as a wrong one.
-        is_other = torch.zeros(len(table), dtype=torch.bool, device=table.device)
+        is_other = torch.zeros_like(self.types, dtype=torch.bool)
         is_other[mined] = is_other[on_device(batch.rivals[linked].ravel())] = True
         is_other[on_device(answers)] = False
         rows = torch.cat([on_device(answers), is_other.nonzero()[:, 0]])
@@ -108,14 +115,13 @@ class Objective:
         return self.entities.vectors(rows, *sources.T), on_device(targets)
 
 
-def _hard_negatives(queries: Tensor, table: Tensor) -> Tensor:
-    stride = max(1, len(table) // POOL)
-    first, size = int(torch.randint(stride, ())), min(GROUP_SIZE, len(table))
-    groups = len(table) // stride // size
-    scores = (queries.to(table.dtype) @ table[first::stride][: groups * size].T).view(-1, groups, size)
+def _hard_negatives(queries: Tensor, pool: Tensor) -> Tensor:
+    size = min(GROUP_SIZE, len(pool))
+    groups = len(pool) // size
+    scores = (queries.to(pool.dtype) @ pool[: groups * size].T).view(-1, groups, size)
     best = scores.amax(dim=2).topk(min(MINED, groups)).indices
     within = scores.take_along_dim(best[:, :, None], dim=1).argmax(dim=2)
-    return first + stride * (size * best + within).ravel()
+    return (size * best + within).ravel()
 
 
 def _surprise(logits: Tensor, targets: Tensor) -> Tensor:

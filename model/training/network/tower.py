@@ -19,11 +19,13 @@ HIDDEN = 1024
 OWN_DROPOUT = 0.3
 ROWS_AT_ONCE = 8192
 HALF_LENGTH = math.sqrt(0.5)
+# Hard negatives are sought among so many entities at a time.
+POOL = 65_536
 
 
 class EntitySide(Protocol):
-    # Every entity's whole vector, perhaps a little out of date, for finding hard negatives.
-    table: Tensor
+    def pool(self) -> tuple[Tensor, Tensor]:
+        """Some entities' rows, and their whole vectors, perhaps a little out of date."""
 
     def vectors(self, rows: Tensor, pages: Tensor, weights: Tensor) -> Tensor:
         """Each without the link from this page, which has this weight in the graph, or none."""
@@ -36,13 +38,23 @@ class FixedVectors:
             [torch.from_numpy(vectors[part]).to(device, torch.bfloat16) for part in vectors.parts()]
         )
 
+    def pool(self) -> tuple[Tensor, Tensor]:
+        rows = _pool_rows(len(self.table), self.table.device)
+        return rows, self.table[rows]
+
     def vectors(self, rows: Tensor, pages: Tensor, weights: Tensor) -> Tensor:
         return self.table[rows].float()
 
 
+def _pool_rows(count: int, device: torch.device) -> Tensor:
+    stride = max(1, count // POOL)
+    return int(torch.randint(stride, ())) + stride * torch.arange(min(count, POOL), device=device)
+
+
 class EntityTower(nn.Module):
     own_rows: Tensor
-    table: Tensor
+    pool_rows: Tensor
+    pool_vectors: Tensor
     facts: Tensor
 
     def __init__(
@@ -72,7 +84,8 @@ class EntityTower(nn.Module):
         self.register_buffer(
             "facts", torch.tensor(np.column_stack([types, popularity])).long(), persistent=False
         )
-        self.register_buffer("table", torch.zeros(count, 2 * CONTEXT_DIMENSIONS, dtype=torch.bfloat16))
+        self.register_buffer("pool_rows", torch.arange(min(count, POOL)))
+        self.register_buffer("pool_vectors", torch.zeros(min(count, POOL), 2 * CONTEXT_DIMENSIONS).bfloat16())
 
     def contexts(self, rows: Tensor, pages: Tensor, weights: Tensor) -> Tensor:
         """An example's own page is left out of its entity's links, as a user's text is."""
@@ -103,16 +116,23 @@ class EntityTower(nn.Module):
             * HALF_LENGTH
         )
 
-    @torch.no_grad()
+    def pool(self) -> tuple[Tensor, Tensor]:
+        return self.pool_rows, self.pool_vectors
+
+    def draw_pool(self) -> None:
+        rows = _pool_rows(len(self.facts), self.facts.device)
+        self.pool_rows[:] = rows
+        halves = [self._settled(rows), self.evidence.names[rows].float()]
+        self.pool_vectors[:] = torch.cat(halves, dim=1) * HALF_LENGTH
+
     def all_contexts(self) -> Tensor:
+        return self._settled(torch.arange(len(self.facts), device=self.facts.device)).half()
+
+    @torch.no_grad()
+    def _settled(self, rows: Tensor) -> Tensor:
+        """The contexts as they will be served: with every link, and with no dropout."""
         was_training = self.training
         self.eval()
-        contexts = self.table.new_empty(len(self.table), CONTEXT_DIMENSIONS, dtype=torch.float16)
-        for rows in torch.arange(len(self.table), device=self.table.device).split(ROWS_AT_ONCE):
-            contexts[rows] = self.contexts(rows, 0 * rows, 0 * rows).half()
+        contexts = [self.contexts(part, 0 * part, 0 * part) for part in rows.split(ROWS_AT_ONCE)]
         self.train(was_training)
-        return contexts
-
-    def refresh_table(self) -> None:
-        self.table[:, :CONTEXT_DIMENSIONS] = self.all_contexts() * HALF_LENGTH
-        self.table[:, CONTEXT_DIMENSIONS:] = self.evidence.names * HALF_LENGTH
+        return torch.cat(contexts)
