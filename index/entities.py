@@ -32,11 +32,10 @@ class EntityTable:
         self._url = (table.schema.metadata or {}).get(b"url", b"").decode() or WIKIPEDIA
         self._titles = table["title"]
         self._descriptions = table["description"] if "description" in table.schema.names else None
-        self._page_ids = table["page_id"].to_numpy()
-        self._qids = table["qid"].to_numpy()
-        self.inlinks: Ints = table["inlinks"].to_numpy()
-        self.popularity: Ints = table["popularity"].to_numpy()
-        self.types: Ints = table["type"].to_numpy()
+        # `to_numpy` would import pandas where it is installed, which takes 0.7 s and 70 MB.
+        self._page_ids, self._qids, self.inlinks, self.popularity, self.types = (
+            np.from_dlpack(table[name]) for name in ("page_id", "qid", "inlinks", "popularity", "type")
+        )
         self._keys = tables.mapped_array(cache / "entity_keys.npy")
         self._key_rows = tables.mapped_array(cache / "entity_key_rows.npy")
 

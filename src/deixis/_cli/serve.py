@@ -1,5 +1,6 @@
 """`deixis serve`."""
 
+import gc
 import os
 from dataclasses import replace
 from typing import Annotated
@@ -52,8 +53,13 @@ def serve(
     ] = Limits.shutdown_seconds,
 ) -> None:
     """Serve the HTTP API."""
+    # The imports leave no garbage, and looking for some takes a sixth of their time.
+    gc.disable()
     from deixis.app import server
     from deixis.model.runtime.devices import usable_cores
+
+    gc.freeze()
+    gc.enable()
 
     limits = Limits(
         header_bytes=max_header_bytes,
