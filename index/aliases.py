@@ -32,6 +32,7 @@ LEGAL_FORM = re.compile(
     r",? (?:Inc|Corp|Corporation|Co|Company|Ltd|Limited|LLC|[Pp]lc|PLC|AG|S\.?A|N\.?V|GmbH|S\.?p\.?A|ASA|AB"
     r"|Group|Holdings?|A?\.?F\.?C|(?:& |and )(?:Co|Company))\.?$"
 )
+LONGEST_LEGAL_FORM = len(", Corporation.")
 INVERTED = re.compile(r"([^,]+), ((?![JS]r\b)[^,]+)")
 
 
@@ -93,8 +94,10 @@ class AliasTable:
 
 def trim(name: str) -> str:
     """The name without a leading article, a possessive or a company's legal form."""
-    name = re.sub(r"^[Tt]he | ?['’]s$", "", name)
-    return LEGAL_FORM.sub("", name)
+    name = name[len("the ") :] if name.startswith(("The ", "the ")) else name
+    name = name[: -len("'s")].removesuffix(" ") if name.endswith(("'s", "’s")) else name
+    form = LEGAL_FORM.search(name, len(name) - LONGEST_LEGAL_FORM)
+    return name[: form.start()] if form else name
 
 
 def uninverted(name: str) -> str:
@@ -214,4 +217,4 @@ def _short_forms(title: str) -> Iterator[tuple[str, int]]:
 
 
 def initials(words: Sequence[str]) -> str:
-    return "".join(word[0] for word in words if word[0].isupper())
+    return "".join([word[0] for word in words if word[0].isupper()])

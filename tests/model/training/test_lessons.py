@@ -2,10 +2,12 @@ import re
 from random import Random
 
 import numpy as np
+import pytest
 
 from deixis.index.names import name_words
 from deixis.model.training.genres import BY_NAME
 from deixis.model.training.lessons.lesson import NIL, Lesson, Role, Stretch, span_truth, written_out
+from deixis.model.training.lessons.paragraphs import by_paragraph
 from deixis.model.training.lessons.rewriting import roughened, short_texts
 from deixis.model.training.lessons.scenes import FRAMES, SLOT, WORDS, Cast, make_scenes
 
@@ -66,3 +68,18 @@ def test_every_frame_can_be_filled_and_private_people_have_no_article():
     assert len(scenes) == 3000
     assert not any("{" in scene.text for scene in scenes)
     assert set(np.concatenate([scene.labels[:, 3] for scene in scenes]).tolist()) == {7, NIL}
+
+
+def test_paragraphs_keep_their_labels_and_are_read_by_how_densely_they_link():
+    sparse = [Stretch("Little happened for a very long time, " * 5), *SENTENCE]
+    stretches = [*SENTENCE, Stretch("\nNo link is here.\n"), *sparse]
+    lessons = [Lesson(BY_NAME["wikipedia"], "pretrain", 0, *written_out(stretches)), lesson("news")]
+    (article, news, *paragraphs), passes = by_paragraph(lessons, np.array([0.5, 2]))
+
+    assert [item.text for item in paragraphs] == [written_out(part)[0] for part in (SENTENCE, sparse)]
+    for item in paragraphs:
+        assert [item.text[start:end] for start, end in item.labels[:, :2]] == [*NAMES.values(), "boat"]
+    lengths = [len(item.text) for item in (article, news, *paragraphs)]
+    assert passes @ lengths == pytest.approx(0.5 * len(article.text) + 2 * len(news.text))
+    assert passes[1] == 2
+    assert passes[2] / passes[3] == pytest.approx(lengths[3] / lengths[2])
