@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import cast
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -26,15 +27,19 @@ PAGE_ID_URL = re.compile(r"https?://en\.(?:m\.)?wikipedia\.org/[\w./]*\?curid=(\
 QID = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:entity|wiki)/)?Q(\d+)", re.I)
 
 
+def _numbers(column: pa.Array) -> Ints:
+    """`to_numpy` would import pandas where it is installed, which takes 0.7 s and 70 MB."""
+    return cast(Ints, np.from_dlpack(column))
+
+
 class EntityTable:
     def __init__(self, cache: Path) -> None:
         table = pa.ipc.open_file(pa.memory_map(str(cache / "entities.arrow"))).get_batch(0)
         self._url = (table.schema.metadata or {}).get(b"url", b"").decode() or WIKIPEDIA
         self._titles = table["title"]
         self._descriptions = table["description"] if "description" in table.schema.names else None
-        # `to_numpy` would import pandas where it is installed, which takes 0.7 s and 70 MB.
         self._page_ids, self._qids, self.inlinks, self.popularity, self.types = (
-            np.from_dlpack(table[name]) for name in ("page_id", "qid", "inlinks", "popularity", "type")
+            _numbers(table[name]) for name in ("page_id", "qid", "inlinks", "popularity", "type")
         )
         self._keys = tables.mapped_array(cache / "entity_keys.npy")
         self._key_rows = tables.mapped_array(cache / "entity_key_rows.npy")

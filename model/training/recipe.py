@@ -1,7 +1,7 @@
 """`deixis train`: the stages in order, and the bundle that they make."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from deixis.model.bundle.manifest import (
     preset_file,
 )
 from deixis.model.encoder.packed import ENCODER_FILES, WEIGHTS
-from deixis.model.training import classical, describing
+from deixis.model.training import classical, describing, kept_entities
 from deixis.model.training.bundling import fill_bundle
 from deixis.model.training.catalogue import counting, links
 from deixis.model.training.choosing import choose_settings
@@ -78,6 +78,14 @@ _TYPES = Stage(
     (type_prediction.TYPES,),
     ("type_epochs",),
 )
+_PRETRAINING = Stage(
+    "pretraining",
+    fitting.pretrain,
+    (*_TAUGHT, "evidence", "meanings"),
+    (WEIGHTS, *HEADS, storing.CONTEXTS),
+    (*_FITTING, "pretraining_pieces"),
+    budget="pretraining_pieces",
+)
 _DESCRIBER = Stage(
     "describer", describing.train_describer, ("catalogue", "store"), (DESCRIBER,), ("describer_epochs",)
 )
@@ -86,14 +94,7 @@ STAGES = (
     _TYPES,
     Stage("lessons", write_all_lessons, ("data", "catalogue"), (LESSONS,), ("scenes",)),
     Stage("meanings", meanings.read_meanings, ("start", "evidence"), (meanings.MEANINGS,)),
-    Stage(
-        "pretraining",
-        fitting.pretrain,
-        (*_TAUGHT, "evidence", "meanings"),
-        (WEIGHTS, *HEADS, storing.CONTEXTS),
-        (*_FITTING, "pretraining_pieces"),
-        budget="pretraining_pieces",
-    ),
+    _PRETRAINING,
     Stage("store", storing.write_store, ("catalogue", "types", "pretraining"), STORE_FILES),
     # The network reads each fold before it learns from it, which gives the rankers text that is new to it.
     _tuning("tuning-0", 0, after="pretraining"),
@@ -115,6 +116,33 @@ RENEWAL = (
     replace(_TYPES, run=renew_types, inputs=(*_TYPES.inputs, "earlier")),
     Stage("store", renew_store, ("catalogue", "types", "earlier"), STORE_FILES),
     _DESCRIBER,
+)
+
+
+def _kept(name: str, files: tuple[str, ...]) -> Stage:
+    return Stage(name, partial(kept_entities.keep_files, names=files), ("earlier",), files)
+
+
+_IN_PLACE = {
+    stage.name: stage
+    for stage in (
+        Stage("types", kept_entities.keep_types, ("catalogue", "earlier"), _TYPES.outputs),
+        Stage("store", kept_entities.keep_vectors, ("catalogue", "types", "earlier"), STORE_FILES),
+        replace(
+            _PRETRAINING,
+            run=fitting.pretrain_on_kept_vectors,
+            inputs=(*_TAUGHT, "store"),
+            outputs=(WEIGHTS, *HEADS),
+        ),
+        _kept("describer", _DESCRIBER.outputs),
+        _kept("detectors", classical.DETECTOR_FILES),
+    )
+}
+# For `--networks-only`.
+NEW_NETWORKS = tuple(
+    _IN_PLACE.get(stage.name, stage)
+    for stage in STAGES
+    if stage.name not in ("evidence", "meanings", "tagging")
 )
 
 
@@ -144,12 +172,12 @@ def plan_work(
     return Work(folder, STAGES, sources, settings, device, cache)
 
 
-def plan_renewal(work: Work, earlier: Bundle) -> Work:
-    """The work of giving new entities to a model that keeps its networks."""
+def plan_on_bundle(work: Work, stages: Sequence[Stage], earlier: Bundle) -> Work:
+    """The work of `RENEWAL` or `NEW_NETWORKS`, each of which keeps a part of an earlier model."""
     earlier.require_whole()
     earlier.path(DESCRIBER)
     source = Source(earlier.folder, [earlier.folder / MANIFEST])
-    return replace(work, stages=RENEWAL, sources={**work.sources, "earlier": lambda: source})
+    return replace(work, stages=stages, sources={**work.sources, "earlier": lambda: source})
 
 
 def renew_bundle(work: Work, out: Path) -> Manifest:
@@ -178,15 +206,16 @@ def renew_bundle(work: Work, out: Path) -> Manifest:
 
 def train_bundle(work: Work, out: Path) -> Manifest:
     refuse_existing(out)
-    folders = {stage.name: work.result(stage.name) for stage in STAGES}
+    folders = {stage.name: work.result(stage.name) for stage in work.stages}
     presets = {
         preset: Preset.model_validate_json((folders[f"choosing-{preset}"] / PRESET).read_bytes())
         for preset in (*PRESETS, CLASSICAL)
     }
     settings = work.settings
     origin = BaseEncoder(settings.encoder, settings.revision, work.source_digests("encoder"))
-    manifest = Manifest(
-        format=FORMAT, name=settings.name, encoder=origin, presets=presets, training=asdict(settings)
-    )
+    training = asdict(settings)
+    if "earlier" in work.sources:
+        training["entities_from"] = Bundle.open(work.result("earlier")).version
+    manifest = Manifest(format=FORMAT, name=settings.name, encoder=origin, presets=presets, training=training)
     build_new(out, lambda folder: fill_bundle(folder, folders, manifest))
     return Bundle.open(out).manifest

@@ -1,5 +1,7 @@
 """The stages that train the network: pretraining with the entity tower, and tuning against its vectors."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -21,16 +23,19 @@ from deixis.model.training.network.start import open_cutter
 from deixis.model.training.network.storing import CONTEXTS, unpacked
 from deixis.model.training.network.tower import EntityTower, FixedVectors
 from deixis.model.training.network.type_prediction import TYPES
+from deixis.model.training.settings import Settings
 from deixis.model.training.stages import Job
 
 HEAD_RATE, TOWER_RATE, OWN_RATE, PIECE_RATE = 1e-3, 7e-4, 5e-3, 2e-3
 OWN_FLOOR, PIECE_FLOOR = 1e-4, 1e-5
 PRETRAINING = Schedule(rising_steps=100, falling_share=0.3)
 # Tuning takes steps that are this many times smaller, in size and in rate.
-TUNING_STEP, TUNING_RATE = 2, 3
+TUNING_STEP, TUNING_RATE = 2, 2
 # For each tuning stage, the share of its genre's passes that each fold gets there.
 FOLD_SHARES = ((0.6, 0, 0), (0.2, 0.7, 0), (0.3, 0.4, 1))
 REMINDER_SHARE = 0.5
+# With no vectors to shape, articles are read less, in favour of text that is more like a user's.
+ARTICLE_SHARE_WITH_KEPT_VECTORS = 0.25
 # An entity learns a correction of its own if so many documents mention it.
 WELL_KNOWN_DOCUMENTS = 3
 PIECES_PER_POOL = 100_000
@@ -53,11 +58,10 @@ def pretrain(job: Job) -> None:
     )
     tower = EntityTower(Evidence.open(job), meanings, vocabulary, types, popularity, well_known)
     objective = Objective(network, tower.to(run.device), run.tensor(types), run)
-    taught, passes = by_paragraph(taught, np.array([lesson.genre.pretraining for lesson in taught]))
-    sums = np.cumsum(passes)
+    steps, draw = _pretraining_batches(taught, maker, settings)
 
     def batch(step: int) -> tuple[int, Batch]:
-        return step, maker.drawn(taught, sums, settings.step_pieces, [run.seed, step])
+        return step, draw(step)
 
     def loss(numbered: tuple[int, Batch]) -> torch.Tensor:
         if numbered[0] % max(1, PIECES_PER_POOL // settings.step_pieces) == 0:
@@ -67,12 +71,37 @@ def pretrain(job: Job) -> None:
 
     rates = {network.bert: settings.encoder_rate, network.heads: HEAD_RATE}
     rates |= {tower.own: OWN_RATE, tower.pieces: PIECE_RATE, tower: TOWER_RATE}
-    steps = max(1, settings.pretraining_pieces // settings.step_pieces)
     floors: dict[torch.nn.Module, float] = {tower.own: OWN_FLOOR, tower.pieces: PIECE_FLOOR}
     run.fit("pretraining", rates, steps, batch, loss, decay=0.01, schedule=PRETRAINING, floors=floors)
     save_weights(network.bert, job.out / WEIGHTS)
     network.save_heads(job.out)
     np.save(job.out / CONTEXTS, tower.all_contexts().cpu().numpy())
+
+
+def pretrain_on_kept_vectors(job: Job) -> None:
+    settings, run = job.settings, Run(job.settings.seed, job.device, job.scratch, job.lasting)
+    store = unpacked(job).store
+    lessons, maker, types = _materials(job, store)
+    torch.manual_seed(run.seed)
+    network = Network(job.inputs["start"], job.inputs["start"], settings)
+    objective = Objective(network, FixedVectors(store.vectors, run.device), run.tensor(types), run)
+    taught = [lesson for lesson in lessons if lesson.part == "pretrain"]
+    rates = {network.bert: settings.encoder_rate, network.heads: HEAD_RATE}
+    steps, draw = _pretraining_batches(taught, maker, settings, ARTICLE_SHARE_WITH_KEPT_VECTORS)
+    run.fit("pretraining", rates, steps, draw, objective.loss, decay=0.01, schedule=PRETRAINING)
+    save_weights(network.bert, job.out / WEIGHTS)
+    network.save_heads(job.out)
+
+
+def _pretraining_batches(
+    lessons: list[Lesson], maker: BatchMaker, settings: Settings, article_share: float = 1
+) -> tuple[int, Callable[[int], Batch]]:
+    genres = [lesson.genre for lesson in lessons]
+    shares = [genre.pretraining * (article_share if genre.name == "wikipedia" else 1) for genre in genres]
+    taught, passes = by_paragraph(lessons, np.array(shares))
+    sums, pieces = np.cumsum(passes), settings.step_pieces
+    steps = max(1, settings.pretraining_pieces // pieces)
+    return steps, lambda step: maker.drawn(taught, sums, pieces, [settings.seed, step])
 
 
 def tune(job: Job, newest_fold: int, after: str) -> None:

@@ -118,6 +118,8 @@ class Objective:
 def _hard_negatives(queries: Tensor, pool: Tensor) -> Tensor:
     size = min(GROUP_SIZE, len(pool))
     groups = len(pool) // size
+    # A processor without bfloat16 multiplies it far more slowly than it converts it.
+    pool = pool if torch.is_autocast_enabled(pool.device.type) else pool.float()
     scores = (queries.to(pool.dtype) @ pool[: groups * size].T).view(-1, groups, size)
     best = scores.amax(dim=2).topk(min(MINED, groups)).indices
     within = scores.take_along_dim(best[:, :, None], dim=1).argmax(dim=2)

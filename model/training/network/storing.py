@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pyarrow as pa
 
+from deixis._shared.arrays import Floats
 from deixis._shared.files import file_digest
 from deixis.index import tables
 from deixis.index.build.quantising import write_codes
@@ -20,8 +21,12 @@ VECTOR_TIERS = ((0.06, 64), (0.17, 32), (0.45, 16), (1.0, 8))
 
 
 def write_store(job: Job) -> None:
-    contexts, popularity = np.load(job.inputs["pretraining"] / CONTEXTS), write_tables(job)["popularity"]
-    write_codes(contexts, popularity.to_numpy(), job.out / CONTEXT_CODES, job.settings.seed, VECTOR_TIERS)
+    store_contexts(job, np.load(job.inputs["pretraining"] / CONTEXTS))
+
+
+def store_contexts(job: Job, contexts: Floats) -> None:
+    popularity = write_tables(job)["popularity"].to_numpy()
+    write_codes(contexts, popularity, job.out / CONTEXT_CODES, job.settings.seed, VECTOR_TIERS)
 
 
 def write_tables(job: Job) -> pa.Table:

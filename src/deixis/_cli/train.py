@@ -65,6 +65,9 @@ def train(
     device: options.Device = "auto",
     cache_dir: options.CacheDir = None,
     encoder: options.Encoder = None,
+    networks_only: Annotated[
+        bool, Option("--networks-only", help="Keep the entities of --model, and train new networks for them.")
+    ] = False,
 ) -> None:
     """Train the default model, the paper's model, or an HMM detector."""
     if detector == "hmm":
@@ -73,6 +76,8 @@ def train(
     work = work or out.with_name(f"{out.name}.work")
     if files or not (data or (preset == "default" and work.is_dir())):
         raise InputError("Name the training data's folder with --data. FILES are for --detector hmm.")
+    if entities_only and networks_only:
+        raise InputError("Choose --entities-only or --networks-only. With neither, both are trained.")
     if not find_spec("scipy"):
         raise InputError("Training needs the 'train' extra. Install Deixis with it.")
     if {wikipedia_characters, adapting_characters, refining_characters, short_sentences} != {None}:
@@ -102,23 +107,26 @@ def train(
         from deixis.model.loading import Loader
         from deixis.model.training.paper import PaperRecipe
 
-        settings = PaperSettings(
-            **_given(chosen | {"until": until, "entities_only": entities_only or None}, PaperSettings)
-        )
+        parts = {
+            "until": until,
+            "entities_only": entities_only or None,
+            "networks_only": networks_only or None,
+        }
+        settings = PaperSettings(**_given(chosen | parts, PaperSettings))
         loader, corpus = Loader(Bundle.open(model), Cache(cache_dir)), data / "corpora" / "aida-train.jsonl"
         PaperRecipe(corpus, loader, work, settings, device, encoder).train(out)
     else:
-        from deixis.model.training.recipe import plan_renewal, plan_work, renew_bundle, train_bundle
+        from deixis.model.training import recipe
 
-        given, start = Settings(**_given(chosen, Settings)), None if entities_only else model
-        plan = plan_work(work, data, given, device, Cache(cache_dir), encoder, start)
-        plan = plan_renewal(plan, Bundle.open(model)) if entities_only else plan
+        stages = recipe.RENEWAL if entities_only else recipe.NEW_NETWORKS if networks_only else None
+        given, start = Settings(**_given(chosen, Settings)), None if stages else model
+        plan = recipe.plan_work(work, data, given, device, Cache(cache_dir), encoder, start)
+        plan = recipe.plan_on_bundle(plan, stages, Bundle.open(model)) if stages else plan
         if until:
             print(f"The stage is in {plan.result(until)}")
             return
-        for preset_name, trained in (renew_bundle if entities_only else train_bundle)(
-            plan, out
-        ).presets.items():
+        manifest = (recipe.renew_bundle if entities_only else recipe.train_bundle)(plan, out)
+        for preset_name, trained in manifest.presets.items():
             for measure, score in trained.scores.items():
                 print(f"{preset_name}, {measure}: {score}")
     print(f"Serve it with: deixis serve --model {out}")

@@ -1,0 +1,40 @@
+"""`deixis train --networks-only`."""
+
+import lzma
+import shutil
+
+import numpy as np
+import pytest
+import tiny_world
+
+from deixis.model.bundle.manifest import Bundle
+from deixis.model.training.recipe import NEW_NETWORKS, plan_on_bundle, train_bundle
+
+
+def test_new_networks_link_to_an_earlier_models_vectors(tiny, tiny_linker, load_tiny, tmp_path):
+    earlier = Bundle.open(tiny / "bundle")
+    work = plan_on_bundle(tiny_world.work(tiny, tmp_path / "work", seed=1), NEW_NETWORKS, earlier)
+    manifest = train_bundle(work, tmp_path / "bundle")
+    after = Bundle.open(tmp_path / "bundle").manifest.sha256
+    kept = {name.split(".")[0] for name, digest in earlier.manifest.sha256.items() if after[name] == digest}
+    assert {"entities", "aliases", "describer", "hmm"} <= kept
+    assert not kept & {"encoder", "default", "fast"}
+    assert manifest.training["entities_from"] == earlier.version
+
+    linker = load_tiny(tmp_path / "bundle")
+    old, new = (item._engine.store.vectors[:] for item in (tiny_linker, linker))
+    assert np.einsum("ed,ed->e", old, new).min() > 0.97
+    assert linker.link("Then the band Novik played a song.").mentions[0].entity.title == "Novik (band)"
+
+
+def test_the_entities_must_be_those_of_the_data(deixis, tiny, tmp_path):
+    data = shutil.copytree(tiny / "data", tmp_path / "data")
+    header = "title\tpage_id\twikidata_id\tlanguages\tvital\tviews\tnews_days\tyear\ttypes\tdescription\n"
+    facts = header + "Kedor Wu\t\tQ900\t\t\t\t5\t\thuman\ta singer\n"
+    (data / "wikipedia/facts.tsv.xz").write_bytes(lzma.compress(facts.encode()))
+    places = {"data": data, "encoder": tiny / "encoder", "model": tiny / "bundle", "out": tmp_path / "new"}
+    flags = [f"--{name}={path}" for name, path in places.items()]
+    with pytest.raises(SystemExit, match="Give it them first, with --entities-only"):
+        deixis("train", "--networks-only", "--until", "types", "--device", "cpu", *flags)
+    with pytest.raises(SystemExit, match="Choose --entities-only or --networks-only"):
+        deixis("train", "--networks-only", "--entities-only", *flags)
