@@ -138,11 +138,13 @@ _IN_PLACE = {
         _kept("detectors", classical.DETECTOR_FILES),
     )
 }
+# Without the first reading, the rankers take half the time, and learn from the network most like the last.
+_SKIPPED = {"evidence", "meanings", "reading-1", "tagging"}
 # For `--networks-only`.
 NEW_NETWORKS = tuple(
-    _IN_PLACE.get(stage.name, stage)
+    _IN_PLACE.get(stage.name) or replace(stage, inputs=tuple(n for n in stage.inputs if n not in _SKIPPED))
     for stage in STAGES
-    if stage.name not in ("evidence", "meanings", "tagging")
+    if stage.name not in _SKIPPED
 )
 
 
