@@ -12,6 +12,7 @@ from deixis.model.linking.blocks import Block
 from deixis.model.linking.candidates import Pairs
 from deixis.model.linking.features.inputs import ranker_input
 from deixis.model.linking.ranker import Ranker
+from deixis.model.linking.vouching import with_vouched
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class ByRanker:
     def __call__(self, block: Block, pairs: Pairs, store: Store) -> Scores:
         inputs = ranker_input(block, pairs, store, self.ranker.features)
         verdict = self.ranker(inputs.to(self.ranker.affinity.weight.device))
-        probabilities = verdict.second.pairs.exp().cpu().numpy()
+        probabilities = with_vouched(block, pairs, store, verdict.second.pairs.exp().cpu().numpy())
         if verdict.spans is None:
             return Scores.as_detected(block, probabilities)
         spans = np.where(block.traits["is_proposal"], verdict.spans.exp().cpu().numpy(), 1)
