@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from released.stored import Stored
 from serving import serving
 from tiny_world import SENTENCE
 
@@ -87,12 +88,13 @@ def test_highlights_are_right_after_emoji_nest_and_keep_text_as_text(page):
     expect(page.locator("#details")).to_contain_text("Balan (town)")
 
 
-def test_concepts_are_offered_only_by_a_model_that_finds_them(page, client):
+def test_concepts_are_offered_only_by_a_model_that_finds_them(page, tmp_path):
     link(page, SENTENCE)
     expect(page.get_by_label("Concepts")).to_be_visible()
-    page.goto(str(client.base_url))
-    expect(page.get_by_role("status").filter(has_text="found")).to_be_visible()
-    expect(page.get_by_label("Concepts")).to_be_hidden()
+    with serving(Stored.unpack(tmp_path / "released").load("bundle")) as client:
+        page.goto(str(client.base_url))
+        expect(page.get_by_role("status").filter(has_text="found")).to_be_visible()
+        expect(page.get_by_label("Concepts")).to_be_hidden()
 
 
 @pytest.mark.parametrize("padding", [0, 140_000])
