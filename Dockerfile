@@ -4,8 +4,7 @@ ARG TORCH_VERSION=2.13.0
 
 FROM ${BASE_IMAGE} AS base
 ENV PATH=/opt/deixis/venv/bin:$PATH \
-    DEIXIS_CACHE_DIR=/var/cache/deixis \
-    HF_HOME=/opt/deixis/hub
+    DEIXIS_CACHE_DIR=/var/cache/deixis
 
 FROM base AS builder
 RUN python3 -m venv /opt/deixis/venv

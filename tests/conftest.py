@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def linker():
-    """The real default model. Its first load downloads BERT and fills the user's cache."""
+    """The real default model. Its first load fills the user's cache."""
     from deixis import Linker
 
     return Linker.load(device="cpu")

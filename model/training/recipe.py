@@ -1,7 +1,7 @@
 """`deixis train`: the stages in order, and the bundle that they make."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +26,7 @@ from deixis.model.training.bundling import fill_bundle
 from deixis.model.training.catalogue import counting, links
 from deixis.model.training.choosing import choose_settings
 from deixis.model.training.data import data_source
+from deixis.model.training.genres import BY_NAME
 from deixis.model.training.lessons.labelling import LESSONS, write_all_lessons
 from deixis.model.training.network import evidence, fitting, meanings, start, storing, type_prediction
 from deixis.model.training.network.start import HEADS, PRESETS
@@ -46,8 +47,8 @@ def _tuning(name: str, fold: int, after: str) -> Stage:
     return Stage(name, run, (*_TAUGHT, "store", after), (WEIGHTS, *HEADS), (*_FITTING, "tuning_passes"))
 
 
-def _reading(fold: int, by: str) -> Stage:
-    run = partial(readings.read_held_out, fold=fold, by=by)
+def _reading(fold: int, by: str, genres: Collection[str] = BY_NAME) -> Stage:
+    run = partial(readings.read_held_out, fold=fold, by=by, genres=genres)
     return Stage(f"reading-{fold}", run, ("lessons", "start", "store", by), readings.FILES, _NETWORK)
 
 
@@ -134,17 +135,17 @@ _IN_PLACE = {
             inputs=(*_TAUGHT, "store"),
             outputs=(WEIGHTS, *HEADS),
         ),
+        # The ranker is short of labelled corpora. The other text would double the time.
+        _reading(1, by="tuning-0", genres=("aida", "dwie", "neel", "qinc", "mintaka")),
         _kept("describer", _DESCRIBER.outputs),
         _kept("detectors", classical.DETECTOR_FILES),
     )
 }
-# Without the first reading, the rankers take half the time, and learn from the network most like the last.
-_SKIPPED = {"evidence", "meanings", "reading-1", "tagging"}
 # For `--networks-only`.
 NEW_NETWORKS = tuple(
-    _IN_PLACE.get(stage.name) or replace(stage, inputs=tuple(n for n in stage.inputs if n not in _SKIPPED))
+    _IN_PLACE.get(stage.name, stage)
     for stage in STAGES
-    if stage.name not in _SKIPPED
+    if stage.name not in ("evidence", "meanings", "tagging")
 )
 
 

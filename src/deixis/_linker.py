@@ -44,7 +44,7 @@ class Linker:
         cache_dir: PathName | None = None,
         encoder: PathName | None = None,
     ) -> "Linker":
-        """Load a bundle folder, or the default model. The first load downloads BERT and fills the cache.
+        """Load a bundle folder, or the default model. The first load fills the cache.
 
         docs/settings.md describes each option.
         """

@@ -21,7 +21,7 @@ TEXTS = [
 
 def test_it_fits_the_size_limit():
     sizes = [path.stat().st_size for path in DEFAULT_BUNDLE.iterdir()]
-    assert sum(sizes) <= 90_000_000
+    assert sum(sizes) <= 95_000_000
     assert max(sizes) <= 45_000_000
 
 

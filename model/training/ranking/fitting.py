@@ -38,8 +38,7 @@ Folds = Mapping[int, Sequence[Reading]]
 
 
 def train_neural_ranker(job: Job, preset: str) -> None:
-    read = {fold: job.inputs.get(f"reading-{fold}") for fold in READ_FOLDS}
-    folds = {fold: Readings(folder, preset) for fold, folder in read.items() if folder}
+    folds = {fold: Readings(job.inputs[f"reading-{fold}"], preset) for fold in READ_FOLDS}
     taps = preset_taps(job.settings, read_config(job.inputs["start"]))[PRESETS.index(preset)]
     train_ranker(job, preset, folds, CURRENT_FEATURES, (taps,))
 

@@ -1,0 +1,82 @@
+"""Text as people really send it. `benchmarks/text_kinds.py` gives each kind's rate on other inputs."""
+
+import pytest
+from known_misses import missed
+
+
+@pytest.fixture(scope="module")
+def links(linker):
+    def links(text):
+        return [(item.text, item.entity.title) for item in linker.link(text).mentions if item.entity]
+
+    return links
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        ("The samples were shipped to Switzer-\nland for analysis.", ["Switzerland"]),
+        ("The study was funded by Micro-\nsoft and two charities.", ["Microsoft"]),
+        ("Rainfall across Aus-\r\ntralia was below the average.", ["Australia"]),
+        ("The prize was handed over by Nelson\nMandela at a short ceremony.", ["Nelson Mandela"]),
+        missed("Kenya\nUganda\nTanzania", ["Kenya", "Uganda", "Tanzania"]),
+        ("Shares in Procter &amp; Gamble rose after the results.", ["Procter & Gamble"]),
+        ("The ship docked in Hong&nbsp;Kong on Friday.", ["Hong Kong"]),
+        ("Author: Austen, Jane", ["Jane Austen"]),
+        ("Index: Lincoln, Abraham, 14, 88, 203", ["Abraham Lincoln"]),
+        missed("Director: Spielberg, Steven; running time 127 minutes", ["Steven Spielberg"]),
+        (
+            "Our Customer Insight Archive (CIA) holds all survey results. "
+            "Ask the help desk for access to the CIA.",
+            [],
+        ),
+        ("The Macron-Merkel meeting lasted three hours.", ["Emmanuel Macron", "Angela Merkel"]),
+        ("Questions go to Victoria.Jordan@example.org, not to me.", []),
+        ("Sunset over the harbour #travel #portugal #summer", ["Portugal"]),
+        ("He bought coffee at a 7-Eleven on the way home.", ["7-Eleven"]),
+        ("The S&P 500 rose 1% on Tuesday.", ["S&P 500"]),
+        (
+            "From        To          Gate\nOslo        Munich      12\nRiga        Prague      7",
+            ["Oslo", "Munich", "Riga", "Prague"],
+        ),
+        ("Our foreign secretary, David Cameron, spoke.", ["David Cameron"]),
+        (
+            "I just saw billie eilish and lorde on tiktok and took an uber home",
+            ["Billie Eilish", "Lorde", "TikTok", "Uber"],
+        ),
+        ("halo 4 release date", ["Halo 4"]),
+        ("hardees near me", ["Hardee's"]),
+    ],
+)
+def test_it_links_these_and_nothing_else(links, text, titles):
+    assert [title for _, title in links(text)] == titles
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        missed("The parcel left Portland, ME on Tuesday.", "Portland, Maine"),
+        ("The band formed in Athens, Ga., in 1980.", "Athens, Georgia"),
+        ("David Tennant is my favourite Doctor.", "David Tennant"),
+    ],
+)
+def test_the_first_name_means_what_its_neighbours_say(links, text, title):
+    assert links(text)[0][1] == title
+
+
+def test_a_private_namesake_is_a_person_with_no_entity(linker):
+    (mention,) = linker.link("Emma Watson from our payroll team will send your payslip.").mentions
+    assert (mention.text, mention.type, mention.entity) == ("Emma Watson", "PERSON", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "title"),
+    [
+        missed("Meta released Llama, a large language model.", "Llama", "Llama (language model)"),
+        missed("Houston sang in Paris.", "Houston", "Whitney Houston"),
+        ("Messi scored twice for Inter Miami.", "Inter", "Inter Miami CF"),
+        ("La ONU pidió un alto el fuego.", "", "United Nations"),
+    ],
+)
+def test_a_hard_name_is_linked_rightly_or_not_at_all(links, text, words, title):
+    assert {found for name, found in links(text) if words in name} <= {title}
