@@ -5,6 +5,7 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import nn
+from tqdm import tqdm
 from tqdm.contrib.concurrent import thread_map
 
 from deixis._shared.files import file_digest
@@ -17,6 +18,7 @@ from deixis.model.training.network.start import open_cutter
 from deixis.model.training.stages import Job
 
 MEANINGS = "meanings.npy"
+TASK = "Reading titles"
 # So many short windows stay in a processor's cache.
 WINDOWS_ON_A_CPU = 128
 
@@ -34,9 +36,12 @@ def read_meanings(job: Job) -> None:
         np.save(draft := parts[low].with_suffix(".draft.npy"), _mean_states(encoder, windows))
         draft.replace(parts[low])
 
-    cores = torch.get_num_threads() if job.device == "cpu" else 1
     missing = [low for low, path in parts.items() if not path.exists()]
-    thread_map(read_part, missing, max_workers=cores, desc="Reading titles", mininterval=5)
+    if job.device == "cpu":
+        thread_map(read_part, missing, max_workers=torch.get_num_threads(), desc=TASK, mininterval=5)
+    else:
+        for low in tqdm(missing, TASK, mininterval=5):
+            read_part(low)
     np.save(job.out / MEANINGS, np.concatenate(list(map(np.load, parts.values()))))
 
 
