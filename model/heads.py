@@ -77,7 +77,7 @@ class Heads(nn.Module):
 def mention_places(window: Window, starts: Ints, ends: Ints) -> Ints:
     """The rows that `EntityHead` reads."""
     firsts, after = window.piece_ranges(starts, ends)
-    return np.column_stack([np.zeros_like(firsts), firsts, after - 1])
+    return np.array([0 * firsts, firsts, after - 1]).T
 
 
 def _split(rows: np.ndarray, counts: list[int]) -> list[np.ndarray]:

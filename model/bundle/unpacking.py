@@ -10,7 +10,7 @@ from deixis._shared.arrays import Ints
 from deixis.index import tables
 from deixis.index.entities import read_entities
 from deixis.index.search.exact import Search
-from deixis.index.store import Store
+from deixis.index.store import STORE_FILES, Store
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.search_index import load_search
@@ -41,7 +41,10 @@ class Unpacked:
         return search
 
     def _tables(self) -> Path:
-        return self.cache.part("tables", self.digests, partial(Store.derive, self.files.__getitem__))
+        digests = [
+            digest for name, digest in zip(STORE_FILES, self.digests, strict=True) if name != CONTEXT_CODES
+        ]
+        return self.cache.part("tables", digests, partial(Store.derive, self.files.__getitem__))
 
     def _popularity(self) -> Ints:
         popularity: Ints = read_entities(self.files[tables.ENTITIES])["popularity"].to_numpy()

@@ -38,9 +38,9 @@ def _ahead(rows: Tensor) -> Tensor:
     return torch.stack([padded[extra : extra + len(rows)] for extra in range(LONGEST_WORDS)], dim=1)
 
 
-def possible_spans(window: Window) -> Bools:
-    """In the head's shape: the runs that lie within the window and cross no hard break."""
-    stretch = np.cumsum(window.follows_break[window.opens_word])
+def possible_spans(follows_break: Bools) -> Bools:
+    """In the head's shape: the runs that lie within these words and cross no break."""
+    stretch = np.cumsum(follows_break)
     ahead = np.arange(len(stretch))[:, None] + np.arange(LONGEST_WORDS)
     is_possible: Bools = np.append(stretch, np.full(LONGEST_WORDS, -1))[ahead] == stretch[:, None]
     return is_possible
@@ -48,7 +48,8 @@ def possible_spans(window: Window) -> Bools:
 
 def likely_spans(window: Window, probabilities: Floats, least: float) -> Floats:
     """Rows of (start, end, probability), the likeliest first. They may overlap."""
-    firsts, extras = np.nonzero((probabilities > least) & possible_spans(window))
+    is_possible = possible_spans(window.follows_break[window.opens_word])
+    firsts, extras = np.nonzero((probabilities > least) & is_possible)
     starts, ends = window.word_ranges()
     spans = np.column_stack([starts[firsts], ends[firsts + extras], probabilities[firsts, extras]])
     return spans[np.argsort(-spans[:, 2], kind="stable")]

@@ -50,8 +50,8 @@ class Window:
 
     def word_pieces(self) -> Ints:
         """Two rows: each word's first piece, and its last."""
-        firsts = np.flatnonzero(self.opens_word)
-        return np.stack([firsts, np.append(firsts, len(self) - 1)[1:] - 1])
+        firsts = self.opens_word.nonzero()[0]
+        return np.array([firsts, np.concatenate([firsts, [len(self) - 1]])[1:] - 1])
 
     def word_ranges(self) -> tuple[Ints, Ints]:
         firsts, lasts = self.word_pieces()
@@ -93,7 +93,7 @@ class WindowCutter:
         starts, ends = np.array(encoding.offsets, np.int64).reshape(-1, 2).T
         # A composed letter's offsets leave out the marks that went into it.
         marks = {match.start(): match.end() for match in COMBINING_MARKS.finditer(text)}
-        for piece in np.flatnonzero(np.isin(ends, list(marks))):
+        for piece in np.flatnonzero(np.isin(ends, list(marks))) if marks else ():
             ends[piece] = marks[ends[piece]]
         ends = np.maximum.accumulate(ends)
         opens_word = np.diff(np.array(encoding.word_ids, np.int64), prepend=-1) != 0

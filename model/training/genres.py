@@ -25,7 +25,7 @@ class Genre:
     # Patterns in the data folder.
     files: str
     unlabelled: Unlabelled
-    # How often a document is read: in each 23 million pieces of pretraining, and in all of tuning.
+    # How often a document is read: in each 40 million pieces of pretraining, and in all of tuning.
     pretraining: float
     tuning: float
     # The documents in a thousand that are tuning text and that are dev text.
@@ -61,7 +61,7 @@ def _spans(name: str, unlabelled: Unlabelled, tuning: float) -> Genre:
 ALL, CAPITALS, SOME = Unlabelled
 SCENES = Genre("scenes", "", ALL, 0.6, 0.6, tune=150, ranking=1)
 GENRES = (
-    _wiki("wikipedia", "wikipedia/articles-*.jsonl.xz", 0.5, 0.07, tune=25, dev=4, by_line=False),
+    _wiki("wikipedia", "wikipedia/articles-*.jsonl.xz", 1, 0.15, tune=25, dev=4, by_line=False),
     _wiki("news", "wikipedia/current-events.jsonl.xz", 1.7, 1, tune=180, dev=40),
     _wiki("on-this-day", "genres/train/on-this-day.jsonl*", 1.3, 0.4, tune=100),
     _wiki("captions", "genres/train/captions.jsonl*", 1.3, 0.6, tune=150),

@@ -1,10 +1,11 @@
 """The features that have a value for each (mention, candidate) pair."""
 
 import numpy as np
+import regex
 
 from deixis._shared.arrays import Bools
 from deixis.index.aliases import Source, pair_codes
-from deixis.index.names import name_words
+from deixis.index.names import name_key, name_words
 from deixis.index.wording import CONTENT_WORDS, NO_WORD, Shape, Wordings, word_hashes
 from deixis.model.linking.blocks import Block
 from deixis.model.linking.features.registry import Columns, Evidence, Registry, log_count
@@ -13,6 +14,8 @@ NEARBY_CHARACTERS = 25
 # Words count as evidence in the mention's own stretch of the text, and in the two beside it.
 STRETCH_CHARACTERS = 2000
 BLOCK_CONTEXT_CHARACTERS = 3000
+# A capitalised word, or two letters that end a query.
+NEXT_NAME = regex.compile(r",? \p{Lu}[\p{L}.]{1,20}|,? \p{Ll}{2}$")
 PAIR_FEATURES = Registry()
 
 
@@ -162,6 +165,33 @@ def _popularity(evidence: Evidence) -> Columns:
         "popularity_share": bearers / (np.bincount(pairs.mentions, bearers)[pairs.mentions] + 0.1),
         "is_unlinked": (evidence.store.inlinks[pairs.entities] == 0) & is_shown,
     }
+
+
+@PAIR_FEATURES.group(
+    region_follows="The next word spells or abbreviates what the title has after its comma: Salem, Ore.",
+    other_region_follows="It does so for another candidate, and not for this one.",
+)
+def _region(evidence: Evidence) -> Columns:
+    block, pairs = evidence.block, evidence.pairs
+    following = [NEXT_NAME.match(block.text, end) for end in block.ends.tolist()]
+    is_followed = np.array(list(map(bool, following)))[pairs.mentions]
+    fits = np.zeros(len(is_followed), bool)
+    for pair in np.flatnonzero(is_followed & (evidence.titles["shape"] & Shape.HAS_COMMA > 0)).tolist():
+        title, word = (
+            evidence.store.entities.entity(int(pairs.entities[pair])).title,
+            following[pairs.mentions[pair]],
+        )
+        fits[pair] = bool(word and _shortens(name_key(word[0]), name_key(title.rpartition(", ")[2])))
+    return {
+        "region_follows": fits,
+        "other_region_follows": ~fits & np.isin(pairs.mentions, pairs.mentions[fits]),
+    }
+
+
+def _shortens(letters: str, name: str) -> bool:
+    """Whether they are some of its letters, in order and from the first."""
+    rest = iter(name)
+    return len(letters) > 1 and letters[0] == name[:1] and all(letter in rest for letter in letters)
 
 
 def _found_words(evidence: Evidence, is_there: Bools, names: tuple[str, str, str]) -> Columns:

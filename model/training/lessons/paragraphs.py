@@ -9,11 +9,11 @@ from deixis._shared.arrays import Floats
 from deixis.model.training.lessons.lesson import Lesson, Role
 
 # Whole articles teach the windows after the first, and text with few names.
-WHOLE_SHARE = 0.12
+WHOLE_SHARE = 0.3
 # What a link teaches, beside one on a name. An article's subject recurs in most of its paragraphs.
 OTHER_LINK_WORTH = 0.3
 # The densest paragraphs are lists, so none is read more than this many times as often as the mean.
-MOST_OFTEN = 3
+MOST_OFTEN = 2
 
 
 def by_paragraph(lessons: Sequence[Lesson], passes: Floats) -> tuple[list[Lesson], Floats]:

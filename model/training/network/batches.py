@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from deixis._shared.arrays import Bools, Floats, Ints, rank_in_group
+from deixis._shared.arrays import Bools, Floats, Ints, expand_ranges, rank_in_group
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import name_vectors
 from deixis.index.store import Aliases
@@ -25,6 +25,8 @@ RIVALS = 10
 MASKED_SHARE = 0.05
 # Spelling alone settles most names, and they teach nothing of contexts. So many of Wikipedia's lose it too.
 NAMELESS_SHARE = 0.2
+# Of all words, so that a text that is read many times is not learned by heart.
+MASKED_WORD_SHARE = 0.04
 IGNORED = -100
 CHARACTERS_PER_PIECE = 4.3
 
@@ -69,55 +71,51 @@ class BatchMaker:
 
         return self.laid_out(texts(), pieces, random)
 
-    def laid_out(self, texts: Iterable[tuple[Lesson, Text]], pieces: float, random: Random | None) -> Batch:
-        """Up to so many pieces. Without `random`, no name is masked."""
-        windows, words, truths, places, names, answers, sources = [], [], [], [], [], [], []
-        offset, is_spelled = 0, []
+    def laid_out(self, texts: Iterable[tuple[Lesson, Text]], pieces: float, random: Random) -> Batch:
+        """Up to so many pieces. Most texts are short, so what can be done to all at once is."""
+        page = _Page()
         for lesson, stretches in texts:
             text, labels = written_out(stretches)
-            cut = self.cutter.cut(text)
-            truths.append(_span_truths(lesson, text, labels, cut))
-            labels = labels[labels[:, 2] >= Role.NAME]
-            for window in cut:
-                own = labels[window.owns(labels[:, 0])]
-                spots = mention_places(window, own[:, 0], own[:, 1])
-                lots = np.array([random.random() if random else 1 for _ in spots])
-                nameless = NAMELESS_SHARE * (lesson.page >= 0)
-                windows.append(self._masked(window, spots[lots < nameless + MASKED_SHARE]))
-                is_spelled.append(lots >= nameless)
-                words.append(window.word_pieces() + offset)
-                places.append(spots + offset)
-                offset += len(window)
-            names += span_names(text, labels[:, 0], labels[:, 1])
-            answers.append(self._answers(lesson, labels))
-            weights = np.where(labels[:, 3] == lesson.subject, OWN_PAGE_WEIGHT, 1) * (lesson.page >= 0)
-            sources.append(np.column_stack([np.full(len(labels), max(lesson.page, 0)), weights]))
-            if offset >= pieces:
+            page.add(lesson, text, labels, self.cutter.cut(text))
+            if page.pieces >= pieces:
                 break
-        is_true, is_known = np.concatenate(truths, axis=1)
-        right = np.concatenate(answers)
-        arrays = (
-            np.concatenate(places),
-            name_vectors(names) * np.concatenate(is_spelled)[:, None],
-            right,
-            self._rivals(names, right[:, 0]),
-        )
+        text, labels, places = "".join(page.texts), np.concatenate(page.labels), np.concatenate(page.places)
+        is_mention = labels[:, 2] >= Role.NAME
+        mentions = labels[is_mention]
+        about = [(item.page, item.subject, item.genre is SCENES) for item in page.lessons]
+        pages, subjects, is_scene = np.repeat(about, list(map(len, page.labels)), axis=0)[is_mention].T
+
+        draw = np.random.default_rng(random.getrandbits(64)).random
+        lots, nameless = draw(len(mentions)), NAMELESS_SHARE * (pages >= 0)
+        names, answers = span_names(text, *mentions.T[:2]), self._answers(mentions, is_scene > 0)
+        words = np.concatenate(page.words, axis=1)
+        is_true, is_known = page.span_truths(text, labels, words)
+        weights = np.where(mentions[:, 3] == subjects, OWN_PAGE_WEIGHT, 1) * (pages >= 0)
+        masked = [places[lots < nameless + MASKED_SHARE, 1:], words.T[draw(len(words.T)) < MASKED_WORD_SHARE]]
         return Batch(
-            windows, np.concatenate(words, axis=1), is_true, is_known, *arrays, np.concatenate(sources)
+            windows=self._masked(page.windows, *np.concatenate(masked).T),
+            words=words,
+            is_true=is_true,
+            is_known=is_known,
+            places=places,
+            names=name_vectors(names) * (lots >= nameless)[:, None],
+            answers=answers,
+            rivals=self._rivals(names, answers[:, 0]),
+            sources=np.column_stack([np.maximum(pages, 0), weights]),
         )
 
-    def _masked(self, window: Window, places: Ints) -> Ints:
-        pieces = window.pieces.copy()
-        for _, first, last in places.tolist():
-            pieces[first : last + 1] += self.cutter.mask - pieces[first : last + 1] % SHAPE_STEP
-        return pieces
+    def _masked(self, windows: list[Window], firsts: Ints, lasts: Ints) -> list[Ints]:
+        pieces = np.concatenate([window.pieces for window in windows])
+        _, masked = expand_ranges(firsts, lasts + 1)
+        pieces[masked] += self.cutter.mask - pieces[masked] % SHAPE_STEP
+        return np.split(pieces, np.cumsum(list(map(len, windows)))[:-1])
 
-    def _answers(self, lesson: Lesson, labels: Ints) -> Ints:
+    def _answers(self, labels: Ints, is_scene: Bools) -> Ints:
         _, _, role, entity, kind = labels.T
         is_linked = (entity >= 0) & ~self.is_held_out[np.maximum(entity, 0)]
         has_article = np.select([entity == NIL, (entity >= 0) | (entity == ABSENT)], [0, 1], IGNORED)
         # A scene's words do not fit its people as real text does.
-        entities = np.where(is_linked & (lesson.genre is not SCENES), entity, IGNORED)
+        entities = np.where(is_linked & ~is_scene, entity, IGNORED)
         types = np.where(kind >= 0, kind, IGNORED)
         return np.column_stack([entities, types, np.where(role == Role.NAME, has_article, IGNORED)])
 
@@ -133,20 +131,50 @@ class BatchMaker:
         return rivals
 
 
-def _span_truths(lesson: Lesson, text: str, labels: Ints, windows: list[Window]) -> Bools:
-    """[truth or whether it is known, word, further words, name or concept]."""
-    starts, ends = (
-        np.concatenate(side) for side in zip(*(window.word_ranges() for window in windows), strict=True)
-    )
-    ahead = np.minimum(np.arange(len(ends))[:, None] + np.arange(LONGEST_WORDS), len(ends) - 1)
-    is_possible = np.concatenate(list(map(possible_spans, windows)))
-    truths = np.zeros((2, *ahead.shape, 2), bool)
-    roles = [Role.NAME, Role.CONCEPT] if lesson.genre.is_wiki or lesson.genre.has_concepts else [Role.NAME]
-    for place, role in enumerate(roles):
-        truths[..., place] = (
-            np.array(span_truth(text, labels, starts[:, None], ends[ahead], role)) & is_possible
+class _Page:
+    """A step's texts end to end. Characters and pieces are numbered through all of them."""
+
+    def __init__(self) -> None:
+        self.characters = self.pieces = 0
+        self.lessons: list[Lesson] = []
+        self.texts: list[str] = []
+        self.labels: list[Ints] = []
+        self.windows: list[Window] = []
+        self.words: list[Ints] = []
+        self.places: list[Ints] = []
+        # For each window: where its text starts, and whether its corpus labels concepts.
+        self._origins: list[tuple[int, bool]] = []
+
+    def add(self, lesson: Lesson, text: str, labels: Ints, windows: list[Window]) -> None:
+        mentions = labels[labels[:, 2] >= Role.NAME]
+        for window in windows:
+            own = mentions[window.owns(mentions[:, 0])] if len(windows) > 1 else mentions
+            self.places.append(mention_places(window, own[:, 0], own[:, 1]) + self.pieces)
+            self.words.append(window.word_pieces() + self.pieces)
+            self._origins.append((self.characters, lesson.genre.is_wiki or lesson.genre.has_concepts))
+            self.pieces += len(window)
+        self.windows += windows
+        self.lessons.append(lesson)
+        self.texts.append(text)
+        self.labels.append(labels + np.array([self.characters, self.characters, 0, 0, 0]))
+        self.characters += len(text)
+
+    def span_truths(self, text: str, labels: Ints, words: Ints) -> Bools:
+        """[truth or whether it is known, word, further words, name or concept]."""
+        owners = np.repeat(np.arange(len(self.windows)), [part.shape[1] for part in self.words])
+        origins, has_concepts = np.array(self._origins)[owners].T
+        starts, ends, follows_break = (
+            np.concatenate([getattr(window, name) for window in self.windows])[pieces]
+            for name, pieces in (("starts", words[0]), ("ends", words[1]), ("follows_break", words[0]))
         )
-    return truths
+        is_possible = possible_spans(follows_break | (np.diff(owners, prepend=0) > 0))
+        ahead = np.minimum(np.arange(len(ends))[:, None] + np.arange(LONGEST_WORDS), len(ends) - 1)
+        spans = (starts + origins)[:, None], (ends + origins)[ahead]
+        names, concepts = (
+            np.array(span_truth(text, labels, *spans, role)) & is_possible
+            for role in (Role.NAME, Role.CONCEPT)
+        )
+        return np.stack([names, concepts & (has_concepts > 0)[:, None]], axis=-1)
 
 
 def expected_pieces(lessons: Sequence[Lesson], passes: Floats) -> float:

@@ -1,16 +1,15 @@
 """The stages that train the network: pretraining with the entity tower, and tuning against its vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from deixis.index import tables
 from deixis.index.store import Store
-from deixis.model.bundle.weights import save_weights
-from deixis.model.encoder.packed import WEIGHTS, write_packed
+from deixis.model.encoder.packed import WEIGHTS, read_packed, write_packed
 from deixis.model.training.catalogue.counting import FACTS, open_store
-from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import Lesson, read_lessons
 from deixis.model.training.lessons.paragraphs import by_paragraph
@@ -26,28 +25,24 @@ from deixis.model.training.network.type_prediction import TYPES
 from deixis.model.training.settings import Settings
 from deixis.model.training.stages import Job
 
-HEAD_RATE, TOWER_RATE, OWN_RATE, PIECE_RATE = 1e-3, 7e-4, 5e-3, 2e-3
+HEAD_RATE, TOWER_RATE, OWN_RATE, PIECE_RATE = 1e-3, 7e-4, 2e-3, 2e-3
 OWN_FLOOR, PIECE_FLOOR = 1e-4, 1e-5
 PRETRAINING = Schedule(rising_steps=100, falling_share=0.3)
-# Tuning takes steps that are this many times smaller, in size and in rate.
-TUNING_STEP, TUNING_RATE = 2, 2
-# For each tuning stage, the share of its genre's passes that each fold gets there.
-FOLD_SHARES = ((0.6, 0, 0), (0.2, 0.7, 0), (0.3, 0.4, 1))
+# The labelled corpora are small, so tuning takes smaller steps, at rates that are this many times lower.
+MOST_TUNING_PIECES, TUNING_RATE = 4096, 3
 REMINDER_SHARE = 0.5
 # With no vectors to shape, articles are read less, in favour of text that is more like a user's.
-ARTICLE_SHARE_WITH_KEPT_VECTORS = 0.25
+ARTICLE_SHARE_WITH_KEPT_VECTORS = 0.125
 # An entity learns a correction of its own if so many documents mention it.
 WELL_KNOWN_DOCUMENTS = 3
 PIECES_PER_POOL = 100_000
 
 
 def pretrain(job: Job) -> None:
-    settings, run = job.settings, Run(job.settings.seed, job.device, job.scratch, job.lasting)
     store = open_store(job.inputs["catalogue"])
     lessons, maker, types = _materials(job, store)
+    run, network = _begin(job, job.inputs["start"])
     taught = [lesson for lesson in lessons if lesson.part == "pretrain"]
-    torch.manual_seed(run.seed)
-    network = Network(job.inputs["start"], job.inputs["start"], settings)
     mentioned = np.concatenate([np.unique(lesson.labels[:, 3]) for lesson in taught if lesson.page >= 0])
     documents = np.bincount(mentioned[mentioned >= 0], minlength=len(types))
     well_known = np.flatnonzero((documents >= WELL_KNOWN_DOCUMENTS) & ~maker.is_held_out)
@@ -58,39 +53,31 @@ def pretrain(job: Job) -> None:
     )
     tower = EntityTower(Evidence.open(job), meanings, vocabulary, types, popularity, well_known)
     objective = Objective(network, tower.to(run.device), run.tensor(types), run)
-    steps, draw = _pretraining_batches(taught, maker, settings)
+    steps, draw = _pretraining_batches(taught, maker, job.settings)
 
     def batch(step: int) -> tuple[int, Batch]:
         return step, draw(step)
 
     def loss(numbered: tuple[int, Batch]) -> torch.Tensor:
-        if numbered[0] % max(1, PIECES_PER_POOL // settings.step_pieces) == 0:
+        if numbered[0] % max(1, PIECES_PER_POOL // job.settings.step_pieces) == 0:
             with run.half_precision():
                 tower.draw_pool()
         return objective.loss(numbered[1])
 
-    rates = {network.bert: settings.encoder_rate, network.heads: HEAD_RATE}
-    rates |= {tower.own: OWN_RATE, tower.pieces: PIECE_RATE, tower: TOWER_RATE}
+    rates = _rates(network, job.settings) | {tower.own: OWN_RATE, tower.pieces: PIECE_RATE, tower: TOWER_RATE}
     floors: dict[torch.nn.Module, float] = {tower.own: OWN_FLOOR, tower.pieces: PIECE_FLOOR}
     run.fit("pretraining", rates, steps, batch, loss, decay=0.01, schedule=PRETRAINING, floors=floors)
-    save_weights(network.bert, job.out / WEIGHTS)
-    network.save_heads(job.out)
+    network.save(job.out)
     np.save(job.out / CONTEXTS, tower.all_contexts().cpu().numpy())
 
 
 def pretrain_on_kept_vectors(job: Job) -> None:
-    settings, run = job.settings, Run(job.settings.seed, job.device, job.scratch, job.lasting)
-    store = unpacked(job).store
-    lessons, maker, types = _materials(job, store)
-    torch.manual_seed(run.seed)
-    network = Network(job.inputs["start"], job.inputs["start"], settings)
-    objective = Objective(network, FixedVectors(store.vectors, run.device), run.tensor(types), run)
+    lessons, maker, objective = _against_the_store(job, job.inputs["start"])
     taught = [lesson for lesson in lessons if lesson.part == "pretrain"]
-    rates = {network.bert: settings.encoder_rate, network.heads: HEAD_RATE}
-    steps, draw = _pretraining_batches(taught, maker, settings, ARTICLE_SHARE_WITH_KEPT_VECTORS)
-    run.fit("pretraining", rates, steps, draw, objective.loss, decay=0.01, schedule=PRETRAINING)
-    save_weights(network.bert, job.out / WEIGHTS)
-    network.save_heads(job.out)
+    steps, draw = _pretraining_batches(taught, maker, job.settings, ARTICLE_SHARE_WITH_KEPT_VECTORS)
+    rates = _rates(objective.network, job.settings)
+    objective.run.fit("pretraining", rates, steps, draw, objective.loss, decay=0.01, schedule=PRETRAINING)
+    objective.network.save(job.out)
 
 
 def _pretraining_batches(
@@ -104,41 +91,58 @@ def _pretraining_batches(
     return steps, lambda step: maker.drawn(taught, sums, pieces, [settings.seed, step])
 
 
-def tune(job: Job, newest_fold: int, after: str) -> None:
-    """Against the vectors as they will be served. In the end the encoder is saved as it will be, too."""
-    settings, run = job.settings, Run(job.settings.seed, job.device, job.scratch)
-    store = unpacked(job).store
-    lessons, maker, types = _materials(job, store)
-    shares = FOLD_SHARES[newest_fold]
+def tune(job: Job, without_fold: int) -> None:
+    """Against the vectors as they will be served. FOLDS leaves no fold out."""
+    lessons, maker, objective = _against_the_store(job, job.inputs["pretraining"])
+    settings, run = job.settings, objective.run
     taught = [
-        item for item in lessons if item.part == "pretrain" or (item.part == "tune" and shares[item.fold])
+        item
+        for item in lessons
+        if item.part == "pretrain" or (item.part == "tune" and item.fold != without_fold)
     ]
     # Wikipedia's tuning text is new to the network, and the rest of it only a reminder.
     passes = settings.tuning_passes * np.array(
         [
-            max(item.genre.tuning, 1) * shares[item.fold]
-            if item.part == "tune"
-            else item.genre.tuning * REMINDER_SHARE * sum(shares) / FOLDS
+            max(item.genre.tuning, 1) if item.part == "tune" else item.genre.tuning * REMINDER_SHARE
             for item in taught
         ]
     )
     taught, passes = by_paragraph(taught, passes)
-    pieces, sums = settings.step_pieces // TUNING_STEP, np.cumsum(passes)
-    network = Network(job.inputs["start"], job.inputs[after], settings)
-    objective = Objective(network, FixedVectors(store.vectors, run.device), run.tensor(types), run)
-    rates = {network.bert: settings.encoder_rate / TUNING_RATE, network.heads: HEAD_RATE / TUNING_RATE}
+    pieces, sums = min(settings.step_pieces // 2, MOST_TUNING_PIECES), np.cumsum(passes)
     run.fit(
         "tuning",
-        rates,
+        {part: rate / TUNING_RATE for part, rate in _rates(objective.network, settings).items()},
         max(1, int(expected_pieces(taught, passes) / pieces)),
-        lambda step: maker.drawn(taught, sums, pieces, [run.seed, 1 + newest_fold, step]),
+        lambda step: maker.drawn(taught, sums, pieces, [run.seed, 1 + without_fold, step]),
         objective.loss,
     )
-    network.save_heads(job.out)
-    if newest_fold < FOLDS - 1:
-        save_weights(network.bert, job.out / WEIGHTS)
-    else:
-        write_packed(network.encoder_weights(), job.out / WEIGHTS)
+    objective.network.save(job.out)
+
+
+def average(job: Job, stages: Sequence[str]) -> None:
+    """Networks that were tuned from one start can be averaged. The encoder is saved as it will be served."""
+    states = [Network(job.inputs["start"], job.inputs[name], job.settings).state_dict() for name in stages]
+    network = Network(job.inputs["start"], job.inputs[stages[0]], job.settings)
+    network.load_state_dict({name: torch.stack([one[name] for one in states]).mean(0) for name in states[0]})
+    network.save(job.out)
+    write_packed(read_packed(job.out / WEIGHTS), job.out / WEIGHTS)
+
+
+def _begin(job: Job, weights: Path) -> tuple[Run, Network]:
+    torch.manual_seed(job.settings.seed)
+    run = Run(job.settings.seed, job.device, job.scratch, job.lasting)
+    return run, Network(job.inputs["start"], weights, job.settings)
+
+
+def _against_the_store(job: Job, weights: Path) -> tuple[list[Lesson], BatchMaker, Objective]:
+    store = unpacked(job).store
+    lessons, maker, types = _materials(job, store)
+    run, network = _begin(job, weights)
+    return lessons, maker, Objective(network, FixedVectors(store.vectors, run.device), run.tensor(types), run)
+
+
+def _rates(network: Network, settings: Settings) -> dict[torch.nn.Module, float]:
+    return {network.bert: settings.encoder_rate, network.heads: HEAD_RATE}
 
 
 def _materials(job: Job, store: Store) -> tuple[list[Lesson], BatchMaker, np.ndarray]:

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deixis._shared.arrays import Floats
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.bundle.weights import load_weights, save_weights
 from deixis.model.encoder.bert import Bert
@@ -39,17 +38,17 @@ class Network(nn.Module):
         """`weights` is a folder with the encoder's, and with the heads' unless they are new."""
         super().__init__()
         config = read_config(start)
-        self.bert = Bert(read_packed(weights / WEIGHTS), config, preset_taps(settings, config))
+        self.bert = Bert(
+            read_packed(weights / WEIGHTS), config, preset_taps(settings, config), settings.dropout
+        )
         self.presets = [Heads(config["hidden_size"]) for _ in HEADS]
         self.heads = nn.ModuleList(self.presets)
         for heads, name in zip(self.presets, HEADS, strict=True):
             if (weights / name).exists():
                 load_weights(heads, weights / name, "cpu")
 
-    def encoder_weights(self) -> dict[str, Floats]:
-        return {name: weight.cpu().numpy() for name, weight in self.bert.state_dict().items()}
-
-    def save_heads(self, folder: Path) -> None:
+    def save(self, folder: Path) -> None:
+        save_weights(self.bert, folder / WEIGHTS)
         for heads, name in zip(self.presets, HEADS, strict=True):
             save_weights(heads, folder / name)
 
