@@ -69,8 +69,12 @@ class EntityTable:
         titles: list[str] = self._titles.take(rows).to_pylist()
         return titles
 
+    def title(self, row: int) -> str:
+        title: str = self._titles[row].as_py()
+        return title
+
     def entity(self, row: int) -> Entity:
-        title = self._titles[row].as_py()
+        title = self.title(row)
         identifier = title.replace(" ", "_")
         return Entity(
             id=identifier,

@@ -17,7 +17,7 @@ from deixis.index.aliases import AliasTable, Entries, evidence
 from deixis.index.completion import Completions
 from deixis.index.entities import NO_ENTITY, EntityTable, normal_title
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
-from deixis.index.wording import derive_wordings, open_wordings
+from deixis.index.wording import TitleWordings
 
 STORE_FILES = (tables.ENTITIES, tables.REDIRECTS, tables.ALIASES, CONTEXT_CODES)
 # A use of the very name that was typed counts for this many of a name that it begins.
@@ -66,7 +66,7 @@ class Store:
     @classmethod
     def open(cls, cache: Path, vectors: VectorTable) -> "Store":
         entities = EntityTable(cache)
-        columns = (open_wordings(cache), entities.inlinks, entities.popularity, entities.types)
+        columns = (TitleWordings(entities.title), entities.inlinks, entities.popularity, entities.types)
         return cls(entities, AliasTable.open(cache), vectors, *columns, Completions.open(cache))
 
     @staticmethod
@@ -76,7 +76,6 @@ class Store:
         steps: list[Callable[[], None]] = [
             lambda: EntityTable.derive(entities, redirects, cache),
             lambda: AliasTable.derive(entities, redirects, aliases, cache),
-            lambda: derive_wordings(entities, cache),
             lambda: Completions.derive(entities, redirects, aliases, cache),
         ]
         for derive in tqdm(steps, desc="Unpacking the entities", unit="table"):

@@ -1,16 +1,16 @@
 """Names and titles as hashed words, so that thousands of pairs are compared without a loop."""
 
+import struct
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntFlag
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis._shared.arrays import Bools
-from deixis.index import tables
+from deixis._shared.arrays import Bools, Ints
 from deixis.index.aliases import initials
 from deixis.index.names import bare_title, name_words
 
@@ -28,9 +28,10 @@ WORDING = np.dtype(
     ],
     align=True,
 )
+PACKED = struct.Struct(f"={5 + CONTENT_WORDS}I3Bx")
 Wordings = NDArray[Any]
 FUNCTION_WORDS = frozenset(["the", "of", "and", "in", "at", "for", "a", "on", "to", "de"])
-TITLES_AT_ONCE = 65536
+REMEMBERED_TITLES = 100_000
 
 
 class Shape(IntFlag):
@@ -50,7 +51,7 @@ def word_hashes(words: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def wordings(names: Sequence[str]) -> Wordings:
-    return np.array(list(map(_wording, names)), WORDING)
+    return np.frombuffer(b"".join(map(_wording, names)), WORDING)
 
 
 def shared_words(words: np.ndarray, others: np.ndarray) -> Bools:
@@ -59,19 +60,17 @@ def shared_words(words: np.ndarray, others: np.ndarray) -> Bools:
     return is_shared
 
 
-def derive_wordings(entities: Path, cache: Path) -> None:
-    titles = tables.read_table(entities, ["title"])["title"]
-    rows = np.lib.format.open_memmap(cache / "wordings.npy", "w+", WORDING, (len(titles),))
-    for low in range(0, len(titles), TITLES_AT_ONCE):
-        rows[low : low + TITLES_AT_ONCE] = wordings(titles[low : low + TITLES_AT_ONCE].to_pylist())
-    rows.flush()
+class TitleWordings:
+    """Each is worked out when it is asked for. A table of all would add half a minute to the first start."""
+
+    def __init__(self, title_of: Callable[[int], str]) -> None:
+        self._packed = lru_cache(REMEMBERED_TITLES)(lambda row: _wording(title_of(row)))
+
+    def __getitem__(self, rows: Ints) -> Wordings:
+        return np.frombuffer(b"".join(map(self._packed, rows.tolist())), WORDING)
 
 
-def open_wordings(cache: Path) -> Wordings:
-    return tables.mapped_array(cache / "wordings.npy")
-
-
-def _wording(name: str) -> tuple[Any, ...]:
+def _wording(name: str) -> bytes:
     bare = bare_title(name)
     words, spelled = name_words(bare) or [""], bare.split()
     own = [word for word in dict.fromkeys(words) if word not in FUNCTION_WORDS][:CONTENT_WORDS]
@@ -80,9 +79,9 @@ def _wording(name: str) -> tuple[Any, ...]:
     content = list(map(word_hash, [*own, *more][:CONTENT_WORDS]))
     has_year = any(word & 1 for word in content)
     is_phrase = any(word.islower() and word not in FUNCTION_WORDS for word in spelled)
-    return (
+    return PACKED.pack(
         *map(word_hash, (bare, " ".join(words), words[0], words[-1], initials(spelled).lower())),
-        content + [NO_WORD] * (CONTENT_WORDS - len(content)),
+        *content + [NO_WORD] * (CONTENT_WORDS - len(content)),
         len(own),
         min(len(words), 255),
         # In the order of `Shape`, whose own operators are slow.

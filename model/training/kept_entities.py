@@ -11,7 +11,7 @@ from deixis.index import tables
 from deixis.index.vectors import CONTEXT_CODES
 from deixis.model.bundle.manifest import Bundle
 from deixis.model.rebuilding.entity_vectors import kept_contexts
-from deixis.model.training.network.storing import store_contexts
+from deixis.model.training.network.storing import store_contexts, write_tables
 from deixis.model.training.network.type_prediction import TYPES
 from deixis.model.training.stages import Job
 
@@ -28,8 +28,13 @@ def keep_types(job: Job) -> None:
 
 
 def keep_vectors(job: Job) -> None:
-    """Packed again, since a bundle that holds its encoder has less room for them."""
-    stored = safetensors.numpy.load_file(Bundle.open(job.inputs["earlier"]).path(CONTEXT_CODES))
+    """A bundle of format 1 had no encoder and so more room for them. Its vectors are packed again."""
+    earlier = Bundle.open(job.inputs["earlier"])
+    if earlier.manifest.format > 1:
+        write_tables(job)
+        keep_files(job, [CONTEXT_CODES])
+        return
+    stored = safetensors.numpy.load_file(earlier.path(CONTEXT_CODES))
     count = len(stored["tiers"])
     store_contexts(job, kept_contexts(stored, np.arange(count), count))
 

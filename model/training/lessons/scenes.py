@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from deixis._shared.arrays import Ints
+from deixis.index.aliases import initials
 from deixis.index.entity_types import COARSE, ENTITY_TYPES
 from deixis.index.names import bare_title
 from deixis.model.training.genres import SCENES, draw_part
@@ -57,7 +58,7 @@ class Cast:
             callings = [
                 word for word in WORDS["calling"] if kind == "Person" and word in definition[:70].split()
             ]
-            is_spelled_out = kind.endswith("Organization") and 3 <= len(_initials(name)) <= 4
+            is_spelled_out = kind.endswith("Organization") and 3 <= len(initials(words)) <= 4
             for key in (kind, *callings[:1], *["spelled_out"] * is_spelled_out):
                 if len(by_kind[key]) < BEST_KNOWN:
                     by_kind[key].append(Stretch(name, Role.NAME, row, int(COARSE[types[row]])))
@@ -108,7 +109,7 @@ class _Scene:
             self._named[who] = self._someone(who.rstrip("23456"))
         name = self._named[who]
         words = name.text.split()
-        forms = {"": name.text, "last": words[-1], "first": words[0], "initials": _initials(name.text)}
+        forms = {"": name.text, "last": words[-1], "first": words[0], "initials": initials(words)}
         return inverted(name) if form == "inverted" else name.spelled(forms[form])
 
     def _someone(self, kind: str) -> Stretch:
@@ -120,7 +121,7 @@ class _Scene:
                 " ".join(given if random.random() < 0.55 else [given[0], family[-1]]), Role.NAME, NIL, PERSON
             )
         if kind == "coined":
-            *letters, last = list(_initials(cast.draw("spelled_out", random).text))
+            *letters, last = list(initials(cast.draw("spelled_out", random).text.split()))
             parts = [*(("coined_word", letter) for letter in letters), ("coined_noun", last)]
             choices = (
                 [word for word in WORDS[key] if word[0] == letter] or WORDS[key] for key, letter in parts
@@ -129,7 +130,3 @@ class _Scene:
                 " ".join(map(random.choice, choices)), Role.NAME, NIL, random.choice([ORGANIZATION, MISC])
             )
         return cast.draw(self._calling if kind == "star" else kind, random)
-
-
-def _initials(name: str) -> str:
-    return "".join(word[0] for word in name.split() if word[0].isupper())

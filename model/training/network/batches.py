@@ -71,8 +71,8 @@ class BatchMaker:
 
         return self.laid_out(texts(), pieces, random)
 
-    def laid_out(self, texts: Iterable[tuple[Lesson, Text]], pieces: float, random: Random) -> Batch:
-        """Up to so many pieces. Most texts are short, so what can be done to all at once is."""
+    def laid_out(self, texts: Iterable[tuple[Lesson, Text]], pieces: float, random: Random | None) -> Batch:
+        """Up to so many pieces. Without `random`, nothing is masked."""
         page = _Page()
         for lesson, stretches in texts:
             text, labels = written_out(stretches)
@@ -85,7 +85,7 @@ class BatchMaker:
         about = [(item.page, item.subject, item.genre is SCENES) for item in page.lessons]
         pages, subjects, is_scene = np.repeat(about, list(map(len, page.labels)), axis=0)[is_mention].T
 
-        draw = np.random.default_rng(random.getrandbits(64)).random
+        draw = np.random.default_rng(random.getrandbits(64)).random if random else np.ones
         lots, nameless = draw(len(mentions)), NAMELESS_SHARE * (pages >= 0)
         names, answers = span_names(text, *mentions.T[:2]), self._answers(mentions, is_scene > 0)
         words = np.concatenate(page.words, axis=1)
@@ -132,7 +132,7 @@ class BatchMaker:
 
 
 class _Page:
-    """A step's texts end to end. Characters and pieces are numbered through all of them."""
+    """A step's texts end to end, since most are too short to repay numpy's calls one by one."""
 
     def __init__(self) -> None:
         self.characters = self.pieces = 0

@@ -3,7 +3,6 @@
 import lzma
 import shutil
 
-import numpy as np
 import pytest
 import tiny_world
 
@@ -11,19 +10,17 @@ from deixis.model.bundle.manifest import Bundle
 from deixis.model.training.recipe import NEW_NETWORKS, plan_on_bundle, train_bundle
 
 
-def test_new_networks_link_to_an_earlier_models_vectors(tiny, tiny_linker, load_tiny, tmp_path):
+def test_new_networks_link_to_an_earlier_models_vectors(tiny, load_tiny, tmp_path):
     earlier = Bundle.open(tiny / "bundle")
     work = plan_on_bundle(tiny_world.work(tiny, tmp_path / "work", seed=1), NEW_NETWORKS, earlier)
     manifest = train_bundle(work, tmp_path / "bundle")
     after = Bundle.open(tmp_path / "bundle").manifest.sha256
     kept = {name.split(".")[0] for name, digest in earlier.manifest.sha256.items() if after[name] == digest}
-    assert {"entities", "aliases", "describer", "hmm"} <= kept
+    assert {"entities", "aliases", "vectors", "describer", "hmm"} <= kept
     assert not kept & {"encoder", "default", "fast"}
     assert manifest.training["entities_from"] == earlier.version
 
     linker = load_tiny(tmp_path / "bundle")
-    old, new = (item._engine.store.vectors[:] for item in (tiny_linker, linker))
-    assert np.einsum("ed,ed->e", old, new).min() > 0.97
     assert linker.link("Then the band Novik played a song.").mentions[0].entity.title == "Novik (band)"
 
 

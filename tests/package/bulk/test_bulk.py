@@ -122,6 +122,6 @@ def test_a_file_that_is_not_the_jobs_own_is_never_overwritten(deixis, tiny_flags
 
 
 def test_highlights_keep_the_texts_own_controls_from_the_terminal(deixis, tiny_flags):
-    printed = deixis("link", "--text", f"{SENTENCE}\x1b[2J", "--format", "highlight", *tiny_flags)
-    assert "[Balan (" in printed
+    printed = deixis("link", "--text", f"{4 * SENTENCE}\x1b[2J", "--format", "highlight", *tiny_flags)
+    assert "[Balan (band)]" in printed
     assert "\x1b[2J" not in printed
