@@ -36,6 +36,11 @@ def name_words(name: str) -> list[str]:
     return WORD.findall(folded(name).replace(".", "").replace("'", ""))
 
 
+def spaced(name: str) -> str:
+    """Its words, and a last space if the last word is finished."""
+    return " ".join(name_words(f"{name}0"))[:-1]
+
+
 def bare_title(title: str) -> str:
     """The title without its bracketed qualifier."""
     return QUALIFIER.sub("", title) if title.endswith(")") else title

@@ -16,12 +16,15 @@ from deixis.index import tables
 from deixis.index.aliases import AliasTable, Entries, evidence
 from deixis.index.completion import Completions
 from deixis.index.entities import NO_ENTITY, EntityTable, normal_title
+from deixis.index.names import spaced
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
 from deixis.index.wording import TitleWordings
 
 STORE_FILES = (tables.ENTITIES, tables.REDIRECTS, tables.ALIASES, CONTEXT_CODES)
+# Keys have no spaces, and come from any of the names. A title that has the words as typed counts for more.
+TITLE_AS_TYPED = 6
 # A use of the very name that was typed counts for this many of a name that it begins.
-WHOLE_NAME = 3
+WHOLE_NAME = 3 * TITLE_AS_TYPED
 # An entity may match by several names.
 MATCHES_PER_ANSWER = 20
 
@@ -88,14 +91,13 @@ class Store:
         prefix, entries = normal_title(name), self.aliases.lookup([name])[1]
         entries = entries[entries["entity"] != NO_ENTITY]
         completed, weights = self.completions.starting_with(name)
-        best = (
-            np.argpartition(-weights, min(len(weights), MATCHES_PER_ANSWER * limit) - 1)
-            if len(weights)
-            else completed
-        )
-        best = best[: MATCHES_PER_ANSWER * limit]
+        count = min(len(weights), MATCHES_PER_ANSWER * limit)
+        best = np.argpartition(-weights, count - 1)[:count] if count else completed[:0]
+        typed = spaced(name)
+        titles = (self.entities.entity(row).title for row in completed[best].tolist())
+        fits = np.array([TITLE_AS_TYPED if f" {typed}" in f" {spaced(title)}" else 1 for title in titles])
         rows = np.concatenate([entries["entity"], completed[best]])
-        order = np.lexsort((rows, -np.concatenate([WHOLE_NAME * evidence(entries), weights[best]])))
+        order = np.lexsort((rows, -np.concatenate([WHOLE_NAME * evidence(entries), fits * weights[best]])))
         others = self.entities.starting_with(prefix[:1].upper() + prefix[1:], limit if prefix else 0)
         rows = np.concatenate([self.entities.resolve([name]), rows[order], others])
         distinct = list(dict.fromkeys(rows[rows != NO_ENTITY].tolist()))

@@ -38,3 +38,8 @@ def test_every_start_of_a_name_finds_it(name, data):
 )
 def test_the_default_model_completes_well_known_names(linker, start, title):
     assert title in [entity.title for entity in linker.find_entities(start, limit=3)]
+
+
+def test_a_title_with_the_words_as_typed_comes_before_a_better_known_one_without(linker):
+    firsts = [linker.find_entities(start, limit=1)[0].title for start in ("car b", "carb")]
+    assert firsts == ["Car bomb", "Carbon dioxide"]

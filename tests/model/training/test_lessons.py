@@ -82,4 +82,5 @@ def test_paragraphs_keep_their_labels_and_are_read_by_how_densely_they_link():
     lengths = [len(item.text) for item in (article, news, *paragraphs)]
     assert passes @ lengths == pytest.approx(0.5 * len(article.text) + 2 * len(news.text))
     assert passes[1] == 2
-    assert passes[2] / passes[3] == pytest.approx(lengths[3] / lengths[2])
+    # The dense one is held to twice the mean density of the two.
+    assert passes[2] / passes[3] == pytest.approx(4 * lengths[3] / sum(lengths[2:]))
