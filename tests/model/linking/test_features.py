@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,11 +7,13 @@ import safetensors.torch
 import torch
 from tiny_world import SENTENCE
 
-from deixis import BundleError
+from deixis import BundleError, CustomEntity
+from deixis.index.own.entities import own_store
 from deixis.model.bundle.feature_names import FORMAT_1_FEATURES
 from deixis.model.bundle.manifest import MANIFEST, Bundle, preset_file, write_manifest
 from deixis.model.linking.features.inputs import ALL_FEATURES, CURRENT_FEATURES
-from deixis.model.linking.features.registry import Registry
+from deixis.model.linking.features.pair_features import PAIR_FEATURES
+from deixis.model.linking.features.registry import Evidence, Registry
 
 
 def edit_presets(bundle, change):
@@ -83,3 +86,27 @@ def test_a_feature_of_a_later_release_is_refused_by_name(load_tiny, bundle_copy)
     edit_presets(bundle_copy, lambda preset: preset["features"]["pair"].append("telepathy"))
     with pytest.raises(BundleError, match=r"'telepathy'.*Upgrade Deixis"):
         load_tiny(bundle_copy)
+
+
+@pytest.mark.parametrize(
+    ("text", "fits", "others"),
+    [
+        ("Salem, Ore. voted", [1, 0, 0], [0, 1, 1]),
+        ("Salem, New Hampshire voted", [0, 1, 0], [1, 0, 1]),
+        ("Salem NH", [0, 1, 0], [1, 0, 1]),
+        ("salem or", [1, 0, 0], [0, 1, 1]),
+        ("Salem, or so they say", [0, 0, 0], [0, 0, 0]),
+        ("Salem, Egon", [0, 0, 0], [0, 0, 0]),
+        ("Salem", [0, 0, 0], [0, 0, 0]),
+    ],
+)
+def test_the_word_after_a_town_may_spell_or_abbreviate_its_region(text, fits, others):
+    towns = [CustomEntity(name, name) for name in ("Salem, Oregon", "Salem, New Hampshire", "Salem (film)")]
+    store = own_store(towns, np.ones((3, 128), np.float32), np.zeros(3, int))
+    block = SimpleNamespace(text=text, ends=np.array([5]))
+    pairs = SimpleNamespace(mentions=np.zeros(3, int), entities=np.arange(3))
+    evidence = Evidence(block, pairs, store, None, None)
+    assert PAIR_FEATURES.matrix(["region_follows", "other_region_follows"], evidence, 3).T.tolist() == [
+        fits,
+        others,
+    ]
