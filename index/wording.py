@@ -51,7 +51,7 @@ def word_hashes(words: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def wordings(names: Sequence[str]) -> Wordings:
-    return np.frombuffer(b"".join(map(_wording, names)), WORDING)
+    return np.frombuffer(bytearray().join(map(_wording, names)), WORDING)
 
 
 def shared_words(words: np.ndarray, others: np.ndarray) -> Bools:
@@ -67,7 +67,7 @@ class TitleWordings:
         self._packed = lru_cache(REMEMBERED_TITLES)(lambda row: _wording(title_of(row)))
 
     def __getitem__(self, rows: Ints) -> Wordings:
-        return np.frombuffer(b"".join(map(self._packed, rows.tolist())), WORDING)
+        return np.frombuffer(bytearray().join(map(self._packed, rows.tolist())), WORDING)
 
 
 def _wording(name: str) -> bytes:
