@@ -16,7 +16,7 @@ MOST_VALUES = 50
 CONTEXT_CHARACTERS = 600
 QUERY_BYTES = 20_000
 # A client takes a match without asking its user. Chosen on `benchmarks/reconciling.py`.
-LEAST_FOR_MATCH = 0.8
+LEAST_FOR_MATCH = 0.95
 
 
 class _Reconciled(BaseModel):
