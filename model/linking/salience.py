@@ -10,7 +10,7 @@ from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 
 # Of a softmax over a document's entities. `benchmarks/salience.py --fit` prints them.
-WEIGHTS = {"mentions": 1.96, "rank": -0.73, "centrality": 1.05, "popularity": -0.06, "is_place": -0.45}
+WEIGHTS = {"mentions": 2.01, "rank": -0.72, "centrality": 0.9, "popularity": -0.07, "is_place": -0.55}
 
 
 def summary(mentions: Sequence[Mention], store: Store) -> list[SalientEntity]:
