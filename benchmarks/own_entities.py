@@ -83,10 +83,12 @@ def named_links(data: Path) -> Iterator[Case]:
                 yield Case(label.title or "", name, document)
 
 
-def choose(data: Path, descriptions: dict[str, str], store: Store) -> tuple[list[Case], list[Case]]:
+def choose(
+    data: Path, descriptions: dict[str, str], store: Store, seed: int
+) -> tuple[list[Case], list[Case]]:
     """A mention of each entity to hide, and one of a namesake that stays, where there is such a mention."""
     cases = list(named_links(data))
-    random.Random(0).shuffle(cases)
+    random.Random(seed).shuffle(cases)
     namesakes = defaultdict(list)
     for case in cases:
         namesakes[name_key(case.name)].append(case)
@@ -117,12 +119,14 @@ def accuracy(linker: Linker, cases: list[Case], prefix: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that the packaged model was trained on")
-    data, bundle = parser.parse_args().data, Bundle.open(None)
+    parser.add_argument("--seed", type=int, default=0, help="of the draw")
+    arguments = parser.parse_args()
+    data, bundle = arguments.data, Bundle.open(None)
     store = Loader(bundle, Cache(None)).base_store
     described = dict(table_rows(data, "descriptions")) | {
         row[0]: row[-1] for row in table_rows(data, "facts") if row[-1]
     }
-    hidden, staying = choose(data, described, store)
+    hidden, staying = choose(data, described, store, arguments.seed)
     rows = store.entities.resolve([case.title for case in hidden])
     print("before: namesakes", accuracy(Linker.load(), staying, ""))
     for label, descriptions in (("name alone", {}), ("name and description", described)):

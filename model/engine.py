@@ -9,7 +9,7 @@ from deixis._shared.options import Options
 from deixis._shared.types import CustomEntity, DetectorName
 from deixis.index.entity_types import check_types
 from deixis.index.own.corrections import Corrections
-from deixis.index.own.entities import own_store
+from deixis.index.own.entities import Standing, own_store
 from deixis.index.own.joining import join_stores, joined_rows
 from deixis.index.own.spotting import Spotter
 from deixis.index.store import Store
@@ -46,6 +46,7 @@ class Engine:
     # By detector, the default first. What the default does not need is loaded at its first use.
     pipelines: dict[DetectorName, Callable[[], Pipeline]]
     describer: Callable[[], Describer] | None
+    own_standing: Standing
     dump_date: date | None = None
     corrections: Corrections = field(default_factory=Corrections)
     layer: LoadedLayer | None = None
@@ -87,5 +88,5 @@ class Engine:
     def store_with(self, brought: Sequence[CustomEntity]) -> Store:
         if not (brought and self.describer):
             return self.store
-        own = own_store(brought, *self.describer().describe_own(brought))
+        own = own_store(brought, *self.describer().describe_own(brought), self.own_standing)
         return join_stores(self.store, own, joined_rows(self.store, brought))

@@ -18,11 +18,19 @@ from deixis.index.store import Store
 from deixis.index.vectors import VectorTable, packed
 from deixis.index.wording import wordings
 
-# Nobody counted their links. Someone took the trouble to add them, so they count as fairly well known.
-# These trade their own mentions against their namesakes', which benchmarks/own_entities.py measures.
-INLINKS = 30
-LINKS = 60
-NEWS = 0
+
+@dataclass(frozen=True)
+class Standing:
+    """The counts that stand in for an entity's, where nobody counted its links."""
+
+    inlinks: int
+    links: int
+    news: int = 0
+
+
+# By the bundle's format, whose rankers weigh counts differently. Higher ones win an own entity more of its
+# mentions, and more of its namesakes'. benchmarks/own_entities.py measures both.
+STANDINGS = {1: Standing(100, 30, 2), 2: Standing(6, 6)}
 # In a search box they take nothing from a namesake, so they can stand higher.
 POPULARITY_IN_COMPLETION = 100
 # Each mention of an entity repeats its description.
@@ -74,14 +82,14 @@ class _OwnCompletions:
         return self._table.starting_with(start)
 
 
-def own_store(entities: Sequence[CustomEntity], contexts: Floats, types: Ints) -> Store:
+def own_store(entities: Sequence[CustomEntity], contexts: Floats, types: Ints, standing: Standing) -> Store:
     return Store(
         entities=OwnEntities(entities, types),
-        aliases=own_aliases(entities),
+        aliases=own_aliases(entities, standing),
         vectors=own_vectors(entities, contexts),
         wordings=wordings([entity.name for entity in entities]),
-        inlinks=np.full(len(entities), INLINKS),
-        popularity=np.full(len(entities), INLINKS),
+        inlinks=np.full(len(entities), standing.inlinks),
+        popularity=np.full(len(entities), standing.inlinks),
         types=types,
         completions=_OwnCompletions(entities),
     )
@@ -92,7 +100,7 @@ def own_vectors(entities: Sequence[CustomEntity], contexts: Floats) -> VectorTab
     return VectorTable(np.concatenate([packed(contexts), packed(names)], axis=1))
 
 
-def own_aliases(entities: Sequence[CustomEntity]) -> AliasTable:
+def own_aliases(entities: Sequence[CustomEntity], standing: Standing) -> AliasTable:
     forms = [
         (name_key(name), row, source)
         for row, entity in enumerate(entities)
@@ -104,5 +112,5 @@ def own_aliases(entities: Sequence[CustomEntity]) -> AliasTable:
         for name in names
     ]
     keys, entries = merge_entries(*new_entries(*zip(*forms, strict=True)))
-    entries["links"], entries["news"] = LINKS, NEWS
+    entries["links"], entries["news"] = standing.links, standing.news
     return AliasTable(keys, entries)

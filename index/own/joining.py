@@ -12,10 +12,13 @@ from deixis._shared.arrays import Floats, Ints
 from deixis._shared.types import CustomEntity, Entity
 from deixis.index.aliases import COUNTS, Entries, pair_codes
 from deixis.index.entities import NO_ENTITY
-from deixis.index.own.entities import own_aliases
+from deixis.index.own.entities import Standing, own_aliases
 from deixis.index.search.exact import Search, best_of
 from deixis.index.store import Aliases, Column, Completes, Entities, Store
 from deixis.index.vectors import VectorTable
+
+# A user's label is better evidence than a link.
+LABELLED = Standing(inlinks=0, links=60)
 
 
 def joined_rows(base: Store, own: Sequence[CustomEntity]) -> Ints:
@@ -41,7 +44,7 @@ def join_stores(base: Store, own: Store, rows: Ints) -> Store:
 
 def with_names(store: Store, links: Sequence[tuple[str, int]]) -> Store:
     """The store, with each of these names as an alias of its row."""
-    aliases = own_aliases([CustomEntity(name, name) for name, _ in links])
+    aliases = own_aliases([CustomEntity(name, name) for name, _ in links], LABELLED)
     return replace(store, aliases=_Aliases(store.aliases, aliases, np.array([row for _, row in links])))
 
 

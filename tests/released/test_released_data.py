@@ -3,7 +3,6 @@
 import json
 import shutil
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
@@ -17,9 +16,6 @@ ANSWERS = read_json(FIXTURES / "answers.json")
 INPUTS = FIXTURES / "inputs"
 SCORE_TOLERANCE = 0.002
 INT8_SCORE_TOLERANCE = 0.05
-# No layer stores these. They have changed, since they made own entities take their namesakes' mentions.
-RELEASED_OWN_COUNTS = {"INLINKS": 100, "LINKS": 30, "NEWS": 2}
-OWN_SCORE_TOLERANCE = 0.03
 
 
 def close_to(mentions, tolerance=SCORE_TOLERANCE):
@@ -33,13 +29,7 @@ def linked(linker, documents):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_stored_model_answers_as_it_did(stored, case):
-    with patch.multiple("deixis.index.own.entities", **RELEASED_OWN_COUNTS):
-        assert answer(stored, case) == list(map(close_to, ANSWERS[case]))
-
-
-@pytest.mark.parametrize("case", ["own", "own-only"])
-def test_own_entities_keep_their_links_under_todays_counts(stored, case):
-    assert answer(stored, case) == [close_to(mentions, OWN_SCORE_TOLERANCE) for mentions in ANSWERS[case]]
+    assert answer(stored, case) == list(map(close_to, ANSWERS[case]))
 
 
 @pytest.mark.parametrize("case", ["default", "fast"])

@@ -14,10 +14,12 @@ from deixis._linker import Linker
 from deixis._shared.arrays import Ints
 from deixis._shared.types import DetectorName, Document
 from deixis.index.build.alias_counts import AliasCounts, write_counted
+from deixis.index.own.entities import STANDINGS
 from deixis.index.store import Store
 from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, blank_rows, packed
 from deixis.model.backend import Backend
 from deixis.model.bundle.cache import Cache
+from deixis.model.bundle.manifest import FORMAT
 from deixis.model.bundle.search_index import check_library, load_search
 from deixis.model.detection.readers import BertReader
 from deixis.model.encoder.bert import Layer
@@ -70,7 +72,9 @@ def run_synthetic(entities: int, documents: int, device: str, search: str, threa
         )
         backend = Backend(_random_encoder(device, folder), heads, index)
         pipelines: dict[DetectorName, Callable[[], Pipeline]] = {"bert": lambda: pipeline}
-        linker = Linker(Engine("synthetic", device, threads, store, (), backend, pipelines, None))
+        linker = Linker(
+            Engine("synthetic", device, threads, store, (), backend, pipelines, None, STANDINGS[FORMAT])
+        )
         texts = [_document(words, random.integers(WORDS, size=PIECES_PER_DOCUMENT)) for _ in range(documents)]
         linker.link_many(texts[: 1 + documents // 10])
         began = time.perf_counter()
