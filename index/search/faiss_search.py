@@ -30,11 +30,12 @@ TRAINING_VECTORS = 20_000
 POPULAR = 60_000
 # Entities that are less known than this many others are searched by their names alone.
 MOST_BY_CONTEXT = 2_000_000
-# Of each half. The lists grow in number and in length alike, so the cost grows with the root of the size.
-LISTS_PER_ROOT = 1.7
+# The lists grow in number and in length alike, so a query's cost grows with the root of the size.
+# More of them take longer to fill.
+LISTS_PER_ROOT = {"context": 1.7, "name": 0.85}
 VECTORS_PER_CENTRE = 32
 # For each index: the lists that a query probes, and the shortlist that it takes.
-PROBES = {"context": 136, "name": 12}
+PROBES = {"context": 136, "name": 6}
 SHORTLISTS = {"popular": 48, "context": 72, "name": 24}
 
 
@@ -82,7 +83,7 @@ class FastScanSearch:
         fill("popular", flat, faiss.IndexIDMap(flat), np.sort(best_first[:POPULAR]))
         for half, (name, end) in enumerate({"context": MOST_BY_CONTEXT, "name": None}.items()):
             rows = np.sort(best_first[POPULAR:end])
-            if lists := math.ceil(LISTS_PER_ROOT * len(rows) ** 0.5):
+            if lists := math.ceil(LISTS_PER_ROOT[name] * len(rows) ** 0.5):
                 centres = _centres(rotated(_spread(rows, VECTORS_PER_CENTRE * lists)), half, lists)
                 index = faiss.IndexIVFPQFastScan(centres, DIMENSIONS, lists, CODE_PARTS, 4, flat.metric_type)
                 index.by_residual = True
