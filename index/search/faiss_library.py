@@ -10,25 +10,32 @@ import torch  # noqa: F401
 
 from deixis._shared.errors import DeviceError
 
-THREADS = "OMP_NUM_THREADS"
+# A first start builds the index beside other work, from which threads that spin would take the cores.
+SETTINGS = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "passive")}
 
 
-def _imported_on_macos() -> Any:
-    """Each wheel has its own OpenMP. The second to start aborts, and if allowed, its threads crash."""
-    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
-    usual, os.environ[THREADS] = os.environ.get(THREADS), "1"
+def _imported() -> Any:
+    """The settings are for FAISS's own OpenMP, and are then undone."""
+    settings = SETTINGS
+    if sys.platform == "darwin":
+        # Each wheel has its own OpenMP. The second to start aborts, and if allowed, its threads crash.
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
+        settings = settings | {"OMP_NUM_THREADS": "1"}
+    usual = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ |= settings
     try:
         library = import_module("faiss")
-        # OpenMP reads the variable at its first use, and then holds to it in every thread.
+        # OpenMP reads its variables at its first use, and then holds to them in every thread.
         library.omp_get_max_threads()
         return library
     finally:
-        del os.environ[THREADS]
-        os.environ |= {} if usual is None else {THREADS: usual}
+        for name in settings:
+            del os.environ[name]
+        os.environ |= usual
 
 
 try:
-    faiss: Any = _imported_on_macos() if sys.platform == "darwin" else import_module("faiss")
+    faiss: Any = _imported()
 except ImportError as error:
     raise DeviceError(
         f"FAISS cannot be imported ({error}). Install Deixis with its 'cpu' or its 'gpu' extra, never both."

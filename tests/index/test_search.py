@@ -30,5 +30,5 @@ def test_on_macos_faiss_starts_its_own_openmp_with_one_thread(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setitem(sys.modules, "faiss", stand_in)
     runpy.run_path(faiss_library.__file__)
-    assert seen == [{"OMP_NUM_THREADS": "1", "KMP_DUPLICATE_LIB_OK": "TRUE"}]
-    assert os.environ["OMP_NUM_THREADS"] == "3"
+    assert seen == [{"OMP_NUM_THREADS": "1", "KMP_DUPLICATE_LIB_OK": "TRUE", "OMP_WAIT_POLICY": "passive"}]
+    assert os.environ == {"OMP_NUM_THREADS": "3", "KMP_DUPLICATE_LIB_OK": "TRUE"}
