@@ -30,9 +30,9 @@ from deixis.model.training.recipe import plan_work
 from deixis.model.training.settings import Settings
 
 ENCODERS = (
-    Settings(encoder="sentence-transformers/all-MiniLM-L6-v2", layers=6),
-    Settings(encoder="sentence-transformers/all-MiniLM-L12-v2", layers=12),
-    Settings(encoder="dslim/bert-base-NER", layers=9, encoder_rate=5e-5),
+    Settings(encoder="sentence-transformers/all-MiniLM-L6-v2", layers=6, dropout=0),
+    Settings(encoder="sentence-transformers/all-MiniLM-L12-v2", layers=12, dropout=0),
+    Settings(encoder="dslim/bert-base-NER", layers=9, encoder_rate=5e-5, dropout=0),
 )
 # Word pieces times the layers' weights. It gives the first encoder 400,000 pieces.
 ARITHMETIC = 4.26e12

@@ -32,7 +32,6 @@ from deixis.model.training.lessons.lesson import UNKNOWN, Lesson, Role, read_les
 from deixis.model.training.network.storing import unpacked
 from deixis.model.training.ranking.fitting import train_ranker
 from deixis.model.training.ranking.readings import (
-    READ_FOLDS,
     NetworkReader,
     Reading,
     held_out_lessons,
@@ -133,7 +132,7 @@ def train_classical_ranker(job: Job) -> None:
     ]
     folds = {
         fold: _HmmReadings(hmm, held_out_lessons(lessons, fold, job.settings.seed, rewrites=False))
-        for fold in READ_FOLDS
+        for fold in range(FOLDS)
     }
     train_ranker(job, CLASSICAL, folds, FeatureNames(CURRENT_FEATURES.mention, CURRENT_FEATURES.pair), ())
 

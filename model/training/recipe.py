@@ -1,7 +1,7 @@
 """`deixis train`: the stages in order, and the bundle that they make."""
 
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from deixis.model.training.bundling import fill_bundle
 from deixis.model.training.catalogue import counting, links
 from deixis.model.training.choosing import choose_settings
 from deixis.model.training.data import data_source
-from deixis.model.training.genres import BY_NAME
+from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS, write_all_lessons
 from deixis.model.training.network import evidence, fitting, meanings, start, storing, type_prediction
 from deixis.model.training.network.start import HEADS, PRESETS
@@ -37,19 +37,20 @@ from deixis.model.training.settings import Settings
 from deixis.model.training.stages import Source, Stage, Work
 
 _NETWORK = ("layers", "fast_layers")
-_FITTING = (*_NETWORK, "step_pieces", "encoder_rate")
+_FITTING = (*_NETWORK, "step_pieces", "encoder_rate", "dropout")
 _TAUGHT = ("catalogue", "lessons", "start", "types")
-_READINGS = ("start", *(f"reading-{fold}" for fold in readings.READ_FOLDS))
+_READINGS = ("start", *(f"reading-{fold}" for fold in range(FOLDS)))
+_TUNINGS = tuple(f"tuning-{fold}" for fold in range(FOLDS + 1))
 
 
-def _tuning(name: str, fold: int, after: str) -> Stage:
-    run = partial(fitting.tune, newest_fold=fold, after=after)
-    return Stage(name, run, (*_TAUGHT, "store", after), (WEIGHTS, *HEADS), (*_FITTING, "tuning_passes"))
+def _tuning(fold: int) -> Stage:
+    run, inputs = partial(fitting.tune, without_fold=fold), (*_TAUGHT, "store", "pretraining")
+    return Stage(_TUNINGS[fold], run, inputs, (WEIGHTS, *HEADS), (*_FITTING, "tuning_passes"))
 
 
-def _reading(fold: int, by: str, genres: Collection[str] = BY_NAME) -> Stage:
-    run = partial(readings.read_held_out, fold=fold, by=by, genres=genres)
-    return Stage(f"reading-{fold}", run, ("lessons", "start", "store", by), readings.FILES, _NETWORK)
+def _reading(fold: int) -> Stage:
+    run, inputs = partial(readings.read_held_out, fold=fold, by=_TUNINGS[fold]), ("lessons", "start", "store")
+    return Stage(f"reading-{fold}", run, (*inputs, _TUNINGS[fold]), readings.FILES, _NETWORK)
 
 
 def _ranking(preset: str, run: Callable[..., None], inputs: tuple[str, ...]) -> Stage:
@@ -97,12 +98,12 @@ STAGES = (
     Stage("meanings", meanings.read_meanings, ("start", "evidence"), (meanings.MEANINGS,)),
     _PRETRAINING,
     Stage("store", storing.write_store, ("catalogue", "types", "pretraining"), STORE_FILES),
-    # The network reads each fold before it learns from it, which gives the rankers text that is new to it.
-    _tuning("tuning-0", 0, after="pretraining"),
-    _reading(1, by="tuning-0"),
-    _tuning("tuning-1", 1, after="tuning-0"),
-    _reading(2, by="tuning-1"),
-    _tuning("tuning", 2, after="tuning-1"),
+    # Each fold is read by a network that never saw it, which gives the rankers text as new as a user's.
+    *map(_tuning, range(len(_TUNINGS))),
+    *map(_reading, range(FOLDS)),
+    Stage(
+        "tuning", partial(fitting.average, stages=_TUNINGS), ("start", *_TUNINGS), (WEIGHTS, *HEADS), _NETWORK
+    ),
     _DESCRIBER,
     *(_ranking(preset, partial(train_neural_ranker, preset=preset), _READINGS) for preset in PRESETS),
     *(_choosing(preset, ("start", "tuning")) for preset in PRESETS),
@@ -135,8 +136,6 @@ _IN_PLACE = {
             inputs=(*_TAUGHT, "store"),
             outputs=(WEIGHTS, *HEADS),
         ),
-        # The ranker is short of labelled corpora. The other text would double the time.
-        _reading(1, by="tuning-0", genres=("aida", "dwie", "neel", "qinc", "mintaka")),
         _kept("describer", _DESCRIBER.outputs),
         _kept("detectors", classical.DETECTOR_FILES),
     )

@@ -16,6 +16,7 @@ class Settings:
     pretraining_pieces: int = 90_000_000
     step_pieces: int = 4096
     encoder_rate: float = 3e-4
+    dropout: float = 0.1
     # Multiplies each genre's passes in tuning.
     tuning_passes: float = 1
     # The made-up sentences and tables of `lessons/scenes.toml`.

@@ -19,12 +19,12 @@ def links(linker):
         ("The study was funded by Micro-\nsoft and two charities.", ["Microsoft"]),
         ("Rainfall across Aus-\r\ntralia was below the average.", ["Australia"]),
         ("The prize was handed over by Nelson\nMandela at a short ceremony.", ["Nelson Mandela"]),
-        missed("Kenya\nUganda\nTanzania", ["Kenya", "Uganda", "Tanzania"]),
+        ("Kenya\nUganda\nTanzania", ["Kenya", "Uganda", "Tanzania"]),
         ("Shares in Procter &amp; Gamble rose after the results.", ["Procter & Gamble"]),
         ("The ship docked in Hong&nbsp;Kong on Friday.", ["Hong Kong"]),
         ("Author: Austen, Jane", ["Jane Austen"]),
         ("Index: Lincoln, Abraham, 14, 88, 203", ["Abraham Lincoln"]),
-        missed("Director: Spielberg, Steven; running time 127 minutes", ["Steven Spielberg"]),
+        ("Director: Spielberg, Steven; running time 127 minutes", ["Steven Spielberg"]),
         (
             "Our Customer Insight Archive (CIA) holds all survey results. "
             "Ask the help desk for access to the CIA.",
@@ -55,7 +55,7 @@ def test_it_links_these_and_nothing_else(links, text, titles):
 @pytest.mark.parametrize(
     ("text", "title"),
     [
-        missed("The parcel left Portland, ME on Tuesday.", "Portland, Maine"),
+        ("The parcel left Portland, ME on Tuesday.", "Portland, Maine"),
         ("The band formed in Athens, Ga., in 1980.", "Athens, Georgia"),
         ("David Tennant is my favourite Doctor.", "David Tennant"),
     ],
@@ -73,7 +73,7 @@ def test_a_private_namesake_is_a_person_with_no_entity(linker):
     ("text", "words", "title"),
     [
         missed("Meta released Llama, a large language model.", "Llama", "Llama (language model)"),
-        missed("Houston sang in Paris.", "Houston", "Whitney Houston"),
+        ("Houston sang in Paris.", "Houston", "Whitney Houston"),
         ("Messi scored twice for Inter Miami.", "Inter", "Inter Miami CF"),
         ("La ONU pidió un alto el fuego.", "", "United Nations"),
     ],

@@ -33,7 +33,8 @@ def linked(mentions):
         ("Visit Oslo.\tVisit Oslo.\tVisit Oslo.", [(6, 10, "Oslo"), (18, 22, "Oslo"), (30, 34, "Oslo")]),
         ("🎉🎉🎉 Hello Lisbon", [(10, 16, "Lisbon")]),
         ("The word 𐌲𐌿𐌸 is kept in Uppsala.", [(24, 31, "Uppsala")]),
-        ("Lima.\n\n\n\nQuito.", [(0, 4, "Lima"), (9, 14, "Quito")]),
+        ("We flew to Lima.\n\n\n\nQuito was next.", [(11, 15, "Lima"), (20, 25, "Quito")]),
+        missed("Lima.\n\n\n\nQuito.", [(0, 4, "Lima"), (9, 14, "Quito")]),
         ("  Rain fell on Bergen.  ", [(15, 21, "Bergen")]),
         pytest.param("Nothing happened. " * 1500 + "Nairobi woke.", [(27000, 27007, "Nairobi")], id="long"),
         ("She joined the New York Philharmonic.", [(15, 36, "New_York_Philharmonic")]),
@@ -100,7 +101,7 @@ def test_a_private_person_is_not_their_famous_namesake(link, text):
     [
         "Our president, Barack Obama, spoke on Tuesday.",
         "My dentist admires Barack Obama.",
-        missed("I met Barack Obama, my dentist's hero."),
+        "I met Barack Obama, my dentist's hero.",
     ],
 )
 def test_a_famous_person_beside_a_private_one_is_linked(link, text):

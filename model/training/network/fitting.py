@@ -1,6 +1,6 @@
 """The stages that train the network: pretraining with the entity tower, and tuning against its vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,6 @@ from deixis.index import tables
 from deixis.index.store import Store
 from deixis.model.encoder.packed import WEIGHTS, read_packed, write_packed
 from deixis.model.training.catalogue.counting import FACTS, open_store
-from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import Lesson, read_lessons
 from deixis.model.training.lessons.paragraphs import by_paragraph
@@ -29,10 +28,8 @@ from deixis.model.training.stages import Job
 HEAD_RATE, TOWER_RATE, OWN_RATE, PIECE_RATE = 1e-3, 7e-4, 2e-3, 2e-3
 OWN_FLOOR, PIECE_FLOOR = 1e-4, 1e-5
 PRETRAINING = Schedule(rising_steps=100, falling_share=0.3)
-# The labelled corpora are small, so tuning takes steps that are this many times smaller, in size and in rate.
-TUNING_STEP, TUNING_RATE, MOST_TUNING_PIECES = 2, 2, 4096
-# For each tuning stage, the share of its genre's passes that each fold gets there.
-FOLD_SHARES = ((0.6, 0, 0), (0.2, 0.7, 0), (0.3, 0.4, 1))
+# Tuning takes steps that are this many times smaller, in size and in rate.
+TUNING_STEP, TUNING_RATE = 2, 2
 REMINDER_SHARE = 0.5
 # With no vectors to shape, articles are read less, in favour of text that is more like a user's.
 ARTICLE_SHARE_WITH_KEPT_VECTORS = 0.125
@@ -94,34 +91,41 @@ def _pretraining_batches(
     return steps, lambda step: maker.drawn(taught, sums, pieces, [settings.seed, step])
 
 
-def tune(job: Job, newest_fold: int, after: str) -> None:
-    """Against the vectors as they will be served. In the end the encoder is saved as it will be, too."""
-    lessons, maker, objective = _against_the_store(job, job.inputs[after])
-    settings, run, shares = job.settings, objective.run, FOLD_SHARES[newest_fold]
+def tune(job: Job, without_fold: int) -> None:
+    """Against the vectors as they will be served. FOLDS leaves no fold out."""
+    lessons, maker, objective = _against_the_store(job, job.inputs["pretraining"])
+    settings, run = job.settings, objective.run
     taught = [
-        item for item in lessons if item.part == "pretrain" or (item.part == "tune" and shares[item.fold])
+        item
+        for item in lessons
+        if item.part == "pretrain" or (item.part == "tune" and item.fold != without_fold)
     ]
     # Wikipedia's tuning text is new to the network, and the rest of it only a reminder.
     passes = settings.tuning_passes * np.array(
         [
-            max(item.genre.tuning, 1) * shares[item.fold]
-            if item.part == "tune"
-            else item.genre.tuning * REMINDER_SHARE * sum(shares) / FOLDS
+            max(item.genre.tuning, 1) if item.part == "tune" else item.genre.tuning * REMINDER_SHARE
             for item in taught
         ]
     )
     taught, passes = by_paragraph(taught, passes)
-    pieces, sums = min(settings.step_pieces // TUNING_STEP, MOST_TUNING_PIECES), np.cumsum(passes)
+    pieces, sums = settings.step_pieces // TUNING_STEP, np.cumsum(passes)
     run.fit(
         "tuning",
         {part: rate / TUNING_RATE for part, rate in _rates(objective.network, settings).items()},
         max(1, int(expected_pieces(taught, passes) / pieces)),
-        lambda step: maker.drawn(taught, sums, pieces, [run.seed, 1 + newest_fold, step]),
+        lambda step: maker.drawn(taught, sums, pieces, [run.seed, 1 + without_fold, step]),
         objective.loss,
     )
     objective.network.save(job.out)
-    if newest_fold == FOLDS - 1:
-        write_packed(read_packed(job.out / WEIGHTS), job.out / WEIGHTS)
+
+
+def average(job: Job, stages: Sequence[str]) -> None:
+    """Networks that were tuned from one start can be averaged. The encoder is saved as it will be served."""
+    states = [Network(job.inputs["start"], job.inputs[name], job.settings).state_dict() for name in stages]
+    network = Network(job.inputs["start"], job.inputs[stages[0]], job.settings)
+    network.load_state_dict({name: torch.stack([one[name] for one in states]).mean(0) for name in states[0]})
+    network.save(job.out)
+    write_packed(read_packed(job.out / WEIGHTS), job.out / WEIGHTS)
 
 
 def _begin(job: Job, weights: Path) -> tuple[Run, Network]:

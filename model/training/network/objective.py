@@ -38,7 +38,9 @@ class Network(nn.Module):
         """`weights` is a folder with the encoder's, and with the heads' unless they are new."""
         super().__init__()
         config = read_config(start)
-        self.bert = Bert(read_packed(weights / WEIGHTS), config, preset_taps(settings, config))
+        self.bert = Bert(
+            read_packed(weights / WEIGHTS), config, preset_taps(settings, config), settings.dropout
+        )
         self.presets = [Heads(config["hidden_size"]) for _ in HEADS]
         self.heads = nn.ModuleList(self.presets)
         for heads, name in zip(self.presets, HEADS, strict=True):

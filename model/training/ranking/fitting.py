@@ -18,6 +18,7 @@ from deixis.model.linking.description_head import Describer, entity_words
 from deixis.model.linking.features.inputs import CURRENT_FEATURES
 from deixis.model.linking.ranker import Choice, Ranker, RankerInput
 from deixis.model.training.catalogue.counting import FACTS
+from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import read_lessons
 from deixis.model.training.loop import Run, in_parallel
@@ -25,12 +26,12 @@ from deixis.model.training.network.objective import preset_taps
 from deixis.model.training.network.start import PRESETS
 from deixis.model.training.network.storing import unpacked
 from deixis.model.training.ranking.exercises import Exercise, Poser, joined, with_newcomers
-from deixis.model.training.ranking.readings import READ_FOLDS, Reading, Readings
+from deixis.model.training.ranking.readings import Reading, Readings
 from deixis.model.training.stages import Job
 
 PRESET = "preset.json"
 # A step is quadratic in its mentions, which only a GPU does not mind.
-MENTIONS_PER_STEP = {"cpu": 192, "cuda": 768}
+MENTIONS_PER_STEP = {"cpu": 192, "cuda": 384}
 FIRST_PASS_WEIGHT = 0.5
 NEWCOMER_ONE_IN, NEWCOMER_POPULARITY = 20, 200
 READINGS_AT_ONCE = 64
@@ -38,7 +39,7 @@ Folds = Mapping[int, Sequence[Reading]]
 
 
 def train_neural_ranker(job: Job, preset: str) -> None:
-    folds = {fold: Readings(job.inputs[f"reading-{fold}"], preset) for fold in READ_FOLDS}
+    folds = {fold: Readings(job.inputs[f"reading-{fold}"], preset) for fold in range(FOLDS)}
     taps = preset_taps(job.settings, read_config(job.inputs["start"]))[PRESETS.index(preset)]
     train_ranker(job, preset, folds, CURRENT_FEATURES, (taps,))
 

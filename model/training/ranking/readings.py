@@ -1,6 +1,6 @@
 """The reading stages: what a tuned network makes of text that it never saw, by the code that serves."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -35,8 +35,6 @@ from deixis.model.training.network.storing import unpacked
 from deixis.model.training.stages import Job
 
 FILES = (LESSONS, *(f"{preset}.npz" for preset in PRESETS))
-# The first fold is learned before any is read.
-READ_FOLDS = (1, 2)
 CHARACTERS_AT_ONCE = 40_000
 SENTENCES = 8
 SMALL_TRAITS = np.dtype(
@@ -71,9 +69,8 @@ def held_out_lessons(lessons: Sequence[Lesson], fold: int, seed: int, rewrites: 
     return written
 
 
-def read_held_out(job: Job, fold: int, by: str, genres: Collection[str]) -> None:
-    lessons = [item for item in read_lessons(job.inputs["lessons"] / LESSONS) if item.genre.name in genres]
-    lessons = held_out_lessons(lessons, fold, job.settings.seed)
+def read_held_out(job: Job, fold: int, by: str) -> None:
+    lessons = held_out_lessons(read_lessons(job.inputs["lessons"] / LESSONS), fold, job.settings.seed)
     write_lessons(lessons, job.out / LESSONS)
     entities = unpacked(job)
     search, store = entities.search("faiss" if job.device == "cpu" else "torch", job.device), entities.store

@@ -2,7 +2,9 @@ from random import Random
 
 import numpy as np
 import pytest
+import tiny_world
 
+from deixis.model.encoder.packed import WEIGHTS, read_packed
 from deixis.model.text.shapes import SHAPE_STEP
 from deixis.model.training.genres import BY_NAME
 from deixis.model.training.lessons.lesson import Lesson, Role, Stretch, written_out
@@ -39,3 +41,12 @@ def test_masking_hides_some_words_and_keeps_their_case_and_their_labels(maker):
     assert set(after[before != after] % SHAPE_STEP) == {maker.cutter.mask}
     assert np.array_equal(before // SHAPE_STEP, after // SHAPE_STEP)
     assert np.array_equal(plain.is_true, masked.is_true)
+
+
+def test_the_served_encoder_is_the_mean_of_the_tuned_ones(tiny):
+    work, name = tiny_world.work(tiny, tiny / "work"), "layers.0.mix.bias"
+    tuned = [read_packed(work.result(f"tuning-{fold}") / WEIGHTS)[name] for fold in range(4)]
+    assert not np.array_equal(tuned[0], tuned[1])
+    assert read_packed(tiny / "bundle" / WEIGHTS)[name] == pytest.approx(
+        np.mean(tuned, axis=0), rel=2e-3, abs=1e-6
+    )
