@@ -30,7 +30,7 @@ class Standing:
 
 # By the bundle's format, whose rankers weigh counts differently. Higher ones win an own entity more of its
 # mentions, and more of its namesakes'. benchmarks/own_entities.py measures both.
-STANDINGS = {1: Standing(100, 30, 2), 2: Standing(6, 6)}
+STANDINGS = {1: Standing(100, 30, 2), 2: Standing(30, 60)}
 # In a search box they take nothing from a namesake, so they can stand higher.
 POPULARITY_IN_COMPLETION = 100
 # Each mention of an entity repeats its description.
