@@ -10,6 +10,9 @@ from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.linking.candidates import Pairs
 from deixis.model.linking.scorers import Scorer, Scores
 
+# Rounding can make a probability one, which would then pass a threshold of one.
+MOST_SURE = 1 - 1e-6
+
 
 @dataclass(frozen=True)
 class Ranked:
@@ -38,7 +41,7 @@ class Ranking:
     def calibrated(self, mentions: Mentions, pairs: Pairs, scored: Scores, wanted: Ints) -> Iterator[Ranked]:
         scores = scored.pairs * scored.spans[pairs.mentions] ** self.certainty_power
         order = np.lexsort((-scores, pairs.mentions))
-        rows, scores = pairs.entities[order], tempered(scores[order].clip(0, 1), self.trust)
+        rows, scores = pairs.entities[order], tempered(scores[order].clip(0, MOST_SURE), self.trust)
         borders = np.searchsorted(pairs.mentions, np.arange(len(mentions) + 1)).tolist()
         is_name = scored.names >= 0.5
         kinds = mentions.types.argmax(1)
