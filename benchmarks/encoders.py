@@ -16,7 +16,8 @@ import torch
 from deixis.index.store import Store
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.manifest import DEFAULT_BUNDLE, Bundle
-from deixis.model.detection.span_head import NAME
+from deixis.model.detection.span_head import NAME, span_logits
+from deixis.model.linking.entity_head import project
 from deixis.model.loading import Loader
 from deixis.model.training.lessons.labelling import LESSONS
 from deixis.model.training.lessons.lesson import Lesson, read_lessons
@@ -44,9 +45,9 @@ GENRES = ("aida", "dwie", "neel", "qinc", "mintaka")
 def scores(network: Network, batch: Batch, store: Store) -> tuple[float, float]:
     """The F1 of the spans, and how often a query prefers its entity among its name's several senses."""
     states, heads = network.bert(batch.windows)[0], network.presets[0]
-    is_found = (heads.spans(states, *torch.tensor(batch.words)).numpy() > 0) & batch.is_known
+    is_found = (span_logits(heads, states, *torch.tensor(batch.words)).numpy() > 0) & batch.is_known
     found, true = is_found[..., NAME], batch.is_true[..., NAME]
-    queries = heads.entities(states, torch.tensor(batch.places), torch.tensor(batch.names)).queries.numpy()
+    queries = project(heads, states, torch.tensor(batch.places), torch.tensor(batch.names)).queries.numpy()
     right = batch.answers[:, :1]
     is_asked = (right[:, 0] != IGNORED) & (batch.rivals != right).any(axis=1)
     senses = np.hstack([right, batch.rivals])[is_asked]

@@ -10,10 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from deixis import CustomEntity, Document, Linker
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Floats, Ints
 from deixis.index.aliases import Entries
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import bare_title, name_key
@@ -54,7 +53,7 @@ class SearchWithout:
     def __init__(self, search: Search, rows: Ints) -> None:
         self._search, self._rows, self.kind, self.device = search, rows, search.kind, search.device
 
-    def search(self, queries: torch.Tensor, count: int) -> Ints:
+    def search(self, queries: Floats, count: int) -> Ints:
         found = self._search.search(queries, count)
         return np.where(np.isin(found, self._rows), NO_ENTITY, found)
 

@@ -13,7 +13,7 @@ import torch
 
 from deixis import Linker
 from deixis._shared.arrays import Bools, Floats
-from deixis.model.adapting.fitting import minimised
+from deixis.model.adapting.minimising import minimised
 from deixis.model.evaluation.corpus import LabelledDocument, read_corpus
 from deixis.model.linking.salience import WEIGHTS, grouped, salience_signs
 from deixis.model.training.data import read_samples

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from deixis import Linker
 from deixis._bench.service import read_documents
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Floats, Ints
 from deixis._shared.files import build_once
-from deixis.index.search.exact import Search, TorchSearch
+from deixis.index.search.exact import Search
 from deixis.index.search.faiss_search import FastScanSearch
+from deixis.index.search.torch_search import TorchSearch
 from deixis.index.vectors import DIMENSIONS, ROWS_AT_ONCE, VectorTable, blank_rows, packed
 from deixis.model.linking.candidates import NEIGHBOURS
 from deixis.model.runtime.devices import claim_thread
@@ -27,18 +27,21 @@ SYNTHETIC_QUERIES = 2000
 @dataclass
 class Recorded:
     inner: Search
-    queries: list[torch.Tensor] = field(default_factory=list)
+    queries: list[Floats] = field(default_factory=list)
 
-    def search(self, queries: torch.Tensor, count: int) -> Ints:
+    def search(self, queries: Floats, count: int) -> Ints:
         self.queries.append(queries)
         return self.inner.search(queries, count)
 
 
-def timed(search: Search, queries: torch.Tensor) -> tuple[Ints, float]:
+def timed(search: Search, queries: Floats) -> tuple[Ints, float]:
     """The rows found, and a query's milliseconds in a second pass, which has the tables paged in."""
     for _ in range(2):
         began = time.perf_counter()
-        found = [search.search(part, NEIGHBOURS) for part in queries.split(QUERIES_AT_ONCE)]
+        found = [
+            search.search(part, NEIGHBOURS)
+            for part in np.array_split(queries, len(queries) // QUERIES_AT_ONCE)
+        ]
     return np.concatenate(found), round(1000 * (time.perf_counter() - began) / len(queries), 3)
 
 
@@ -47,9 +50,11 @@ def on_real_queries(corpus: Path) -> dict[str, float]:
     recorded = Recorded(engine.backend.search)
     linker = Linker(replace(engine, backend=replace(engine.backend, search=recorded)))
     linker.link_many(document.text for document in read_documents(corpus))
-    queries = torch.cat(recorded.queries)
+    queries = np.concatenate(recorded.queries)
     exact = TorchSearch(engine.store.vectors, "cpu")
-    best = np.concatenate([exact.search(part, 1) for part in queries.split(512)])
+    best = np.concatenate(
+        [exact.search(part, 1) for part in np.array_split(queries, 1 + len(queries) // 512)]
+    )
     claim_thread()
     found, milliseconds = timed(recorded.inner, queries)
     recall = round(100 * float((found == best).any(axis=1).mean()), 1)
@@ -67,7 +72,7 @@ def on_random_vectors(size: int, work: Path) -> dict[str, float]:
 
     folder = build_once(work / str(size), draw)
     claim_thread()
-    queries = torch.randn(SYNTHETIC_QUERIES, DIMENSIONS, generator=torch.Generator().manual_seed(0))
+    queries = np.random.default_rng(0).standard_normal((SYNTHETIC_QUERIES, DIMENSIONS), np.float32)
     _, milliseconds = timed(FastScanSearch(folder, VectorTable.open(folder)), queries)
     megabytes = {
         name: sum(path.stat().st_size for path in folder.glob(pattern)) // 10**6

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
-import torch
 import xxhash
 from anyascii import anyascii
 from numpy.typing import NDArray
@@ -16,6 +15,10 @@ from deixis._shared.arrays import Floats, unit
 
 NAME_DIMENSIONS = 128
 TRIGRAM_BUCKETS = 32749
+# So many names' trigrams stay in a processor's cache.
+NAMES_AT_ONCE = 128
+# Trigrams are counted in 16 bits.
+LONGEST_SPELLING = 2**16 - 1
 QUALIFIER = re.compile(r" \([^()]*\)$")
 NOT_IN_KEY = bytes(
     byte for byte in range(256) if chr(byte) not in string.ascii_lowercase + string.digits + "+#"
@@ -52,25 +55,29 @@ def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
 
 def name_vectors(names: Sequence[str]) -> Floats:
     """Unit vectors whose inner product approximates the share of trigrams that two names have in common."""
-    padded = [f" {' '.join(name_words(name)) or '?'} " for name in names]
+    sums = np.empty((len(names), NAME_DIMENSIONS), np.float32)
+    for low in range(0, len(names), NAMES_AT_ONCE):
+        sums[low : low + NAMES_AT_ONCE] = _summed_signs(names[low : low + NAMES_AT_ONCE])
+    return unit(sums)
+
+
+def _summed_signs(names: Sequence[str]) -> Floats:
+    padded = [f" {' '.join(name_words(name))[:LONGEST_SPELLING].rstrip() or '?'} " for name in names]
     letters = np.frombuffer("".join(padded).encode(), np.uint8).astype(np.int64)
     # Trigrams that straddle two names hold a double space, and are left out.
     straddles = (letters[1:-1] == 32) & ((letters[:-2] == 32) | (letters[2:] == 32))
     trigrams = (letters[:-2] * 65599 + letters[1:-1]) * 65599 + letters[2:]
     counts = np.array([len(name) - 2 for name in padded], np.int64)
-    sums = torch.nn.functional.embedding_bag(
-        torch.from_numpy(trigrams[~straddles] % TRIGRAM_BUCKETS),
-        _trigram_signs(),
-        torch.from_numpy(np.cumsum(counts) - counts),
-        mode="sum",
-    )
-    return unit(sums.float().numpy())
+    bits = _trigram_bits().take(trigrams[~straddles] % TRIGRAM_BUCKETS, axis=0)
+    ones = np.add.reduceat(bits, np.cumsum(counts) - counts).view(np.uint16)
+    sums: Floats = np.float32(2) * ones - counts[:, None].astype(np.float32)
+    return sums
 
 
 @cache
-def _trigram_signs() -> torch.Tensor:
+def _trigram_bits() -> NDArray[np.uint64]:
+    """A bit for each sign. Four share a number, so that one addition counts them all."""
     # From a hash, since a seeded generator's stream may change with the numpy version.
     noise = hashlib.shake_256(b"deixis trigrams").digest(TRIGRAM_BUCKETS * NAME_DIMENSIONS // 8)
     bits = np.unpackbits(np.frombuffer(noise, np.uint8)).reshape(TRIGRAM_BUCKETS, NAME_DIMENSIONS)
-    # Half precision holds their sums exactly.
-    return torch.from_numpy(bits.view(np.int8) * 2 - 1).half()
+    return bits.astype(np.uint16).view(np.uint64)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Floats, Ints
 from deixis.index.search.exact import Search
 from deixis.model.detection.mentions import Mentions
 from deixis.model.encoder.runtimes import Encoder
 from deixis.model.heads import ReadsMentions
 from deixis.model.linking.candidates import NEIGHBOURS
+from deixis.model.networks.operations import Value
 from deixis.model.runtime.shared_work import Lookup, Read, Work
 from deixis.model.text.passages import Passage
 
@@ -24,15 +24,15 @@ class Backend:
     heads: ReadsMentions | None = None
     search: Search | None = None
 
-    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]:
+    def encode(self, windows: Sequence[Ints]) -> list[Value]:
         assert self.encoder
         return self.encoder.encode(windows)
 
-    def read(self, passages: Sequence[Passage], states: Sequence[torch.Tensor]) -> list[Mentions]:
+    def read(self, passages: Sequence[Passage], states: Sequence[Value]) -> list[Mentions]:
         assert self.heads
         return self.heads.read(passages, states)
 
-    def neighbours(self, queries: torch.Tensor) -> Ints:
+    def neighbours(self, queries: Floats) -> Ints:
         assert self.search
         return self.search.search(queries, NEIGHBOURS) if len(queries) else np.zeros((0, NEIGHBOURS), int)
 

@@ -16,7 +16,7 @@ from deixis.index.own.corrections import Corrections
 from deixis.index.own.entities import STANDINGS, own_store, own_vectors
 from deixis.index.own.joining import JoinedSearch, join_stores, joined_rows
 from deixis.index.own.spotting import Spotter
-from deixis.index.search.exact import Search, TorchSearch
+from deixis.index.search.exact import Search
 from deixis.index.store import STORE_FILES, Store
 from deixis.model.adapting.examples import Example
 from deixis.model.adapting.fitting import Fit, adapted, fit_adapter
@@ -31,25 +31,25 @@ from deixis.model.bundle.manifest import (
     Bundle,
     preset_file,
 )
-from deixis.model.bundle.search_index import check_library
+from deixis.model.bundle.search_index import check_library, exact_search
 from deixis.model.bundle.unpacking import Unpacked
 from deixis.model.bundle.user_layers import LoadedLayer, corrections, own_entities
-from deixis.model.bundle.weights import Module, load_weights
+from deixis.model.bundle.weights import load_weights, read_fitting
 from deixis.model.detection.readers import BertReader
 from deixis.model.encoder.packed import VOCABULARY
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.encoder.runtimes import EncoderPlan
 from deixis.model.engine import Engine, Pipeline
 from deixis.model.evaluation.corpus import LabelledDocument, read_corpus
-from deixis.model.format1.heads import DefaultHeads, PaperHeads
 from deixis.model.format1.recasing import RecasingCutter
 from deixis.model.format1.scorer import with_rules
-from deixis.model.heads import Heads
+from deixis.model.heads import Heads, heads_blueprint
 from deixis.model.linking.calibration import Ranking
 from deixis.model.linking.description_head import Describer
 from deixis.model.linking.features.inputs import ALL_FEATURES
-from deixis.model.linking.ranker import Ranker
+from deixis.model.linking.ranker import ranker_blueprint
 from deixis.model.linking.scorers import ByRanker, Scorer, by_cosine
+from deixis.model.networks.in_onnx import onnx_runner
 from deixis.model.runtime.devices import resolve_device, usable_cores
 from deixis.model.text.casing import Recaser
 from deixis.model.text.cleaning import clean_text
@@ -132,7 +132,7 @@ class Loader:
         plan = EncoderPlan.packed(bundle, preset.taps)
         encoder, folder = plan.load(device, self.cache, full_precision=self.full_precision)
         config = read_config(folder)
-        heads = self._heads(Heads(config["hidden_size"]), device)
+        heads = self._heads(config["hidden_size"], device)
         search = self._search(device)
         cutter = WindowCutter(folder / VOCABULARY, config["lower_case"])
         reader = BertReader(cutter, None if self._is_own_only else self.store())
@@ -140,10 +140,12 @@ class Loader:
         concepts = (
             replace(reader, least_concept=preset.concept_threshold) if preset.concept_threshold else None
         )
-        pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold, clean, concepts)
+        pipeline = Pipeline(reader, self._ranking(self.preset), preset.threshold, clean, concepts)
         return Backend(encoder, heads, search), pipeline
 
     def _neural_of_format_1(self, device: str) -> tuple[Backend, Pipeline]:
+        from deixis.model.format1.heads import DefaultHeads, PaperHeads
+
         bundle, preset = self.bundle, self.bundle.preset(self.preset)
         base = bundle.manifest.encoder.in_folder(self.encoder_folder)
         plan = EncoderPlan.pretrained(
@@ -151,39 +153,44 @@ class Loader:
         )
         encoder, folder = plan.load(device, self.cache, full_precision=self.full_precision)
         width, half = read_config(folder)["hidden_size"], preset.paper_half
-        heads = self._heads(
-            PaperHeads(width, half) if half else DefaultHeads(width, len(preset.taps)), device
-        )
+        untrained = PaperHeads(width, half) if half else DefaultHeads(width, len(preset.taps))
+        heads = load_weights(untrained, bundle.path(preset_file(self.preset, "heads")), device)
         search = self._search(device)
         titles = None if half or self._is_own_only else self.base_store
         cutter = RecasingCutter(folder / VOCABULARY, self._recaser)
         reader, clean = BertReader(cutter, titles), partial(clean_text, is_word=cutter.is_word)
-        pipeline = Pipeline(reader, self._ranking(self.preset, device), preset.threshold, clean)
+        pipeline = Pipeline(reader, self._ranking(self.preset), preset.threshold, clean)
         return Backend(encoder, heads, search), pipeline
 
-    def _heads(self, untrained: Module, device: str) -> Module:
-        return load_weights(untrained, self.bundle.path(preset_file(self.preset, "heads")), device)
+    def _heads(self, width: int, device: str) -> Heads:
+        """They run where the encoder's states are."""
+        path, blueprint = self.bundle.path(preset_file(self.preset, "heads")), heads_blueprint(width)
+        if device == "cpu" and not self.full_precision:
+            return Heads.run_by(partial(onnx_runner, read_fitting(path, blueprint.shapes)))
+        from deixis.model.networks.in_torch import TorchNetwork
+
+        return Heads.run_by(load_weights(TorchNetwork(blueprint), path, device).runner)
 
     def _classical(self, detector: DetectorName) -> Pipeline:
         from deixis.model.detection.classical.reader import load_reader
 
         threshold = self.bundle.preset(CLASSICAL).threshold
         reader = load_reader(detector, self.bundle, self._recaser, self.gazetteer)
-        return Pipeline(reader, self._ranking(CLASSICAL, "cpu"), threshold)
+        return Pipeline(reader, self._ranking(CLASSICAL), threshold)
 
-    def _ranking(self, name: str, device: str) -> Ranking:
+    def _ranking(self, name: str) -> Ranking:
         preset = self.bundle.preset(name)
         if unknown := preset.features.beyond(ALL_FEATURES):
             raise BundleError(f"This release lacks the ranker feature {unknown[0]!r}. Upgrade Deixis.")
         scorer: Scorer = by_cosine
         if not preset.paper_half:
-            weights = self.bundle.path(preset_file(name, "ranker"))
-            scorer = ByRanker(load_weights(Ranker(preset.features), weights, device))
+            path, blueprint = self.bundle.path(preset_file(name, "ranker")), ranker_blueprint(preset.features)
+            scorer = ByRanker(read_fitting(path, blueprint.shapes), preset.features)
             scorer = partial(with_rules, scorer) if self.bundle.manifest.format == 1 else scorer
         return Ranking(scorer, preset.certainty_power, preset.trust)
 
     def _describer(self) -> Describer:
-        return Describer.open(self.bundle.path(DESCRIBER))
+        return Describer(self.bundle.path(DESCRIBER))
 
     @cached_property
     def _recaser(self) -> Recaser:
@@ -235,9 +242,13 @@ class Loader:
     def _search(self, device: str) -> Search:
         own = own_vectors(self._own_entities, self._own_described[0]) if self._own_entities else None
         if own and self._is_own_only:
-            return TorchSearch(own, device)
+            return exact_search(self.search, own, device)
         base, vectors = self.unpacked.search(self.search, device), self.unpacked.vectors
-        return JoinedSearch(base, vectors, TorchSearch(own, device), own, self._own_rows) if own else base
+        if not own:
+            return base
+        # A second FAISS index on a GPU would reserve working memory of its own.
+        beside = exact_search(self.search if device == "cpu" else "torch", own, device)
+        return JoinedSearch(base, vectors, beside, own, self._own_rows)
 
     @cached_property
     def _own_entities(self) -> list[CustomEntity]:

@@ -23,7 +23,6 @@ from deixis.model.linking.concepts import among_names, as_concept
 from deixis.model.linking.correcting import corrected
 from deixis.model.reply import as_result, linked_mentions
 from deixis.model.request import Request, allowed_entities
-from deixis.model.runtime.devices import upload
 from deixis.model.runtime.shared_work import Lookup, Pause, Task
 from deixis.model.text.cleaning import CleanText
 
@@ -95,8 +94,7 @@ def rank_mentions(
         neighbours = np.full((len(rows), NEIGHBOURS), NO_ENTITY)
         if retrieval != "aliases":
             open_rows = np.flatnonzero([rows is None for rows in sets])
-            queries = part.queries[upload(open_rows, part.queries.device)]
-            neighbours[open_rows] = yield Lookup(queries, len(rows))
+            neighbours[open_rows] = yield Lookup(part.queries[open_rows], len(rows))
         elif ranked:
             yield Pause()
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from deixis._shared.arrays import Floats, Ints
@@ -135,6 +134,6 @@ class JoinedSearch:
         self._base, self._own, self._own_rows = base, own, np.append(own_rows, NO_ENTITY)
         self._vectors = _Column(base_vectors, own_vectors, len(base_vectors))
 
-    def search(self, queries: torch.Tensor, count: int) -> Ints:
+    def search(self, queries: Floats, count: int) -> Ints:
         rows = [self._base.search(queries, count), self._own_rows[self._own.search(queries, count)]]
-        return best_of(np.concatenate(rows, axis=1), queries.cpu().numpy(), self._vectors, count)
+        return best_of(np.concatenate(rows, axis=1), queries, self._vectors, count)

@@ -5,9 +5,6 @@ import sys
 from importlib import import_module
 from typing import Any
 
-# First, since the reports of crashes on macOS have FAISS first.
-import torch  # noqa: F401
-
 from deixis._shared.errors import DeviceError
 
 # A first start builds the index beside other work, from which threads that spin would take the cores.
@@ -18,6 +15,8 @@ def _imported() -> Any:
     """The settings are for FAISS's own OpenMP, and are then undone."""
     settings = SETTINGS
     if sys.platform == "darwin":
+        # First, since the reports of crashes have FAISS first, and the program may import torch later.
+        import_module("torch")
         # Each wheel has its own OpenMP. The second to start aborts, and if allowed, its threads crash.
         os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
         settings = settings | {"OMP_NUM_THREADS": "1"}

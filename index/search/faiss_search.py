@@ -1,13 +1,11 @@
 """The FAISS inner-product indexes: fast-scan codes on a CPU, and flat half-precision vectors on a GPU."""
 
 import math
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from deixis._shared.arrays import Floats, Ints, unit
@@ -89,8 +87,8 @@ class FastScanSearch:
                 index.by_residual = True
                 fill(name, index, index, rows)
 
-    def search(self, queries: torch.Tensor, count: int) -> Ints:
-        directions = unit(queries.cpu().numpy())
+    def search(self, queries: Floats, count: int) -> Ints:
+        directions = unit(queries)
         turned = directions.copy()
         # Unlike a matrix product, this sums in the same order for any number of queries.
         turned[:, :CONTEXT_DIMENSIONS] = np.einsum(
@@ -133,8 +131,8 @@ class FlatSearch:
         # FAISS's own default leaves matrix products to batches of hundreds of queries.
         faiss.cvar.distance_compute_blas_threshold = 8 * DIMENSIONS
 
-    def search(self, queries: torch.Tensor, count: int) -> Ints:
-        rows: Ints = self._index.search(unit(queries.cpu().numpy()), count)[1]
+    def search(self, queries: Floats, count: int) -> Ints:
+        rows: Ints = self._index.search(unit(queries), count)[1]
         return rows
 
 
@@ -145,12 +143,9 @@ class GpuSearch:
 
     def __init__(self, vectors: VectorTable, device: str) -> None:
         require_gpu()
-        # Lets `search` read torch tensors where they lie, on torch's current stream.
-        import_module("faiss.contrib.torch_utils")
-
         self.device = device
         config = faiss.GpuIndexFlatConfig()
-        config.device = torch.device(device).index
+        config.device = int(device.removeprefix("cuda:"))
         config.useFloat16 = True
         self._resources = faiss.StandardGpuResources()
         self._index = faiss.GpuIndexFlatIP(self._resources, DIMENSIONS, config)
@@ -161,18 +156,9 @@ class GpuSearch:
                 whole[part] = vectors[part]
             self._index.add(np.asarray(whole))
 
-    def search(self, queries: torch.Tensor, count: int) -> Ints:
-        directions = torch.nn.functional.normalize(queries.to(self.device, torch.float32)).contiguous()
-        try:
-            # FAISS takes the stream of torch's current device.
-            with torch.cuda.device(self.device):
-                _, rows = self._index.search(directions, count)
-        except RuntimeError as error:
-            if "alloc fail" in str(error):
-                raise torch.OutOfMemoryError(str(error)) from error
-            raise
-        found: Ints = rows.cpu().numpy()
-        return found
+    def search(self, queries: Floats, count: int) -> Ints:
+        rows: Ints = self._index.search(unit(queries), count)[1]
+        return rows
 
 
 def require_gpu() -> None:

@@ -1,14 +1,11 @@
 """Fits an adapter. Each document is read as if only the others had been labelled."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from pydantic import BaseModel
-from torch.nn.utils.rnn import pad_sequence
 
-from deixis._shared.arrays import Floats
 from deixis._shared.options import Options
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import name_key
@@ -22,8 +19,6 @@ from deixis.model.runtime.shared_work import finish
 from deixis.model.text.passages import NO_SPANS
 
 FOLDS = 8
-# How many labels' worth of belief the weights start with.
-PRIOR_STRENGTH = 4.0
 
 
 class Fit(BaseModel):
@@ -53,6 +48,8 @@ def adapted(engine: Engine, examples: Sequence[Example], fit: Fit) -> Engine:
 
 
 def fit_adapter(engine: Engine, examples: Sequence[Example]) -> Fit:
+    from deixis.model.adapting.minimising import softmax_weights
+
     folds = [list(examples[fold::FOLDS]) for fold in range(FOLDS)]
     others = [[item for other in folds if other is not fold for item in other] for fold in folds]
     readings = [list(_read(_knowing(engine, rest), fold)) for fold, rest in zip(folds, others, strict=True)]
@@ -68,8 +65,8 @@ def fit_adapter(engine: Engine, examples: Sequence[Example]) -> Fit:
                     choices.append((memory.choice_signs(name, ranked), right))
     return Fit(
         passed_over=_memory([], (item for own in readings for item in own)).passed_over,
-        choice_weights=_softmax_weights(choices, list(CHOICE_SIGNS.values())),
-        span_weights=_softmax_weights(spans, list(SPAN_SIGNS.values())),
+        choice_weights=softmax_weights(choices, list(CHOICE_SIGNS.values())),
+        span_weights=softmax_weights(spans, list(SPAN_SIGNS.values())),
     )
 
 
@@ -103,32 +100,3 @@ def _memory(examples: Iterable[Example], readings: Iterable[_Reading]) -> Memory
     for reading in readings:
         memory.passed_over.update(reading.passed_over())
     return memory
-
-
-def _softmax_weights(cases: Sequence[tuple[Floats, int]], prior: list[float]) -> list[float]:
-    """A case is a row of signs for each choice, and the right one's place."""
-    if not cases:
-        return prior
-    signs = pad_sequence([torch.tensor(rows, dtype=torch.float64) for rows, _ in cases], batch_first=True)
-    is_padding = torch.arange(signs.shape[1]) >= torch.tensor([len(rows) for rows, _ in cases])[:, None]
-    start, right = torch.tensor(prior, dtype=torch.float64), torch.tensor([place for _, place in cases])
-
-    def loss(weights: torch.Tensor) -> torch.Tensor:
-        logits = (signs @ weights).masked_fill(is_padding, -torch.inf)
-        surprise = torch.nn.functional.cross_entropy(logits, right, reduction="sum")
-        return surprise + PRIOR_STRENGTH * (weights - start).square().sum() / 2
-
-    return minimised(loss, start)
-
-
-def minimised(loss: Callable[[torch.Tensor], torch.Tensor], start: torch.Tensor) -> list[float]:
-    weights = start.clone().requires_grad_()
-    optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
-
-    def step() -> torch.Tensor:
-        optimiser.zero_grad()
-        (value := loss(weights)).backward()
-        return value
-
-    optimiser.step(step)
-    return weights.tolist()

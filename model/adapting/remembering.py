@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import torch
-
 from deixis._shared.arrays import Ints
 from deixis.model.encoder.runtimes import Encoder
 from deixis.model.engine import Engine
+from deixis.model.networks.operations import Value
 
 MOST_BYTES = 1 << 30
 
@@ -15,13 +14,13 @@ MOST_BYTES = 1 << 30
 class _Remembering:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self.runtime, self.device = encoder, encoder.runtime, encoder.device
-        self._states: dict[bytes, torch.Tensor] = {}
+        self._states: dict[bytes, Value] = {}
         self._bytes = 0
 
-    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]:
+    def encode(self, windows: Sequence[Ints]) -> list[Value]:
         return list(map(self._of, windows))
 
-    def _of(self, window: Ints) -> torch.Tensor:
+    def _of(self, window: Ints) -> Value:
         if (states := self._states.get(key := window.tobytes())) is None:
             (states,) = self._encoder.encode([window])
             if self._bytes < MOST_BYTES:

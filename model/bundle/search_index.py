@@ -6,7 +6,7 @@ from typing import get_args
 from deixis._shared.arrays import Ints
 from deixis._shared.errors import DeviceError
 from deixis._shared.types import SearchLibrary
-from deixis.index.search.exact import Search, TorchSearch
+from deixis.index.search.exact import Search
 from deixis.index.vectors import VectorTable
 from deixis.model.bundle.cache import Cache
 
@@ -22,6 +22,16 @@ def check_library(library: str, device: str) -> None:
             faiss_search.require_gpu()
 
 
+def exact_search(library: str, vectors: VectorTable, device: str) -> Search:
+    if library == "torch":
+        from deixis.index.search.torch_search import TorchSearch
+
+        return TorchSearch(vectors, device)
+    from deixis.index.search.faiss_search import FlatSearch, GpuSearch
+
+    return FlatSearch(vectors) if device == "cpu" else GpuSearch(vectors, device)
+
+
 def load_search(
     library: str,
     vectors: VectorTable,
@@ -30,14 +40,10 @@ def load_search(
     cache: Cache,
     sources: object,
 ) -> Search:
-    if library == "torch":
-        return TorchSearch(vectors, device)
-    from deixis.index.search.faiss_search import VERSION, FastScanSearch, FlatSearch, GpuSearch
+    if library != "faiss" or device != "cpu":
+        return exact_search(library, vectors, device)
+    from deixis.index.search.faiss_search import VERSION, FastScanSearch
 
-    if device != "cpu":
-        return GpuSearch(vectors, device)
-    if library == "flat":
-        return FlatSearch(vectors)
     # An older FAISS cannot read a newer one's files.
     folder = cache.part(
         "index", [sources, VERSION], lambda new: FastScanSearch.derive(vectors, popularity(), new)

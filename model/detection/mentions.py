@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
 
 from deixis._shared.arrays import Bools, Floats, Ints
 from deixis.index.entity_types import ENTITY_TYPES
-from deixis.model.runtime.devices import upload
 
 # Queries come out this long, so that their inner products with unit vectors can serve as logits.
 SHARPNESS = 10
@@ -38,7 +36,7 @@ class Mentions:
     # The probability that the span is right, which is one for a caller's.
     certainty: Floats
     types: Floats
-    queries: torch.Tensor
+    queries: Floats
     traits: np.ndarray
     # From a classical detector: each name's class and the pass that found it, by its (start, end),
     labels: dict[tuple[int, int], tuple[str, str]] = field(default_factory=dict)
@@ -51,14 +49,13 @@ class Mentions:
         return len(self.starts)
 
     def __getitem__(self, rows: Ints) -> "Mentions":
-        queries = self.queries[upload(rows, self.queries.device)]
         return Mentions(
             self.starts[rows],
             self.ends[rows],
             self.given[rows],
             self.certainty[rows],
             self.types[rows],
-            queries,
+            self.queries[rows],
             self.traits[rows],
         )
 
@@ -74,7 +71,7 @@ class Mentions:
             np.concatenate([part.given for part in parts]),
             np.concatenate([part.certainty for part in parts]),
             np.concatenate([part.types for part in parts]),
-            torch.cat([part.queries for part in parts]),
+            np.concatenate([part.queries for part in parts]),
             np.concatenate([part.traits for part in parts]),
         )
         ordered = joined[np.lexsort((joined.ends, joined.starts))]

@@ -1,10 +1,9 @@
 """The detection head: how likely each run of words is to be a name, or a concept."""
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from deixis._shared.arrays import Bools, Floats
+from deixis.model.networks.operations import Blueprint, Linear, Operations, Value
 from deixis.model.text.windows import Window
 
 LONGEST_WORDS = 14
@@ -14,28 +13,31 @@ NAME, CONCEPT = range(2)
 PRIOR_LOGIT = -6.0
 
 
-class SpanHead(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.from_first, self.from_last = nn.Linear(width, 2 * HIDDEN), nn.Linear(width, HIDDEN)
-        self.lengths = nn.Parameter(torch.zeros(LONGEST_WORDS, HIDDEN))
-        self.score = nn.Linear(HIDDEN, 2)
-        nn.init.constant_(self.score.bias, PRIOR_LOGIT)
-
-    def forward(self, states: Tensor, firsts: Tensor, lasts: Tensor) -> Tensor:
-        """At [w, n], the logits of word w with the n words after it. A word is a first and a last piece."""
-        opening, inner = self.from_first(states[firsts]).chunk(2, dim=1)
-        closing, inside = (_ahead(rows) for rows in (self.from_last(states[lasts]), inner))
-        sizes = torch.arange(1, LONGEST_WORDS + 1, dtype=inner.dtype, device=states.device)[:, None]
-        hidden = opening[:, None] + closing + self.lengths.to(inner.dtype)
-        hidden = hidden.addcdiv(inside.cumsum(dim=1, dtype=inner.dtype), sizes)
-        logits: Tensor = self.score(hidden.relu())
-        return logits.float()
+def span_blueprint(width: int) -> Blueprint:
+    layers = {
+        "spans.from_first": Linear(width, 2 * HIDDEN),
+        "spans.from_last": Linear(width, HIDDEN),
+        "spans.score": Linear(HIDDEN, 2),
+    }
+    lengths = np.zeros((LONGEST_WORDS, HIDDEN))
+    return Blueprint(layers, {"spans.lengths": lengths, "spans.score.bias": np.full(2, PRIOR_LOGIT)})
 
 
-def _ahead(rows: Tensor) -> Tensor:
-    padded = nn.functional.pad(rows, (0, 0, 0, LONGEST_WORDS))
-    return torch.stack([padded[extra : extra + len(rows)] for extra in range(LONGEST_WORDS)], dim=1)
+def span_logits(net: Operations, states: Value, firsts: Value, lasts: Value) -> Value:
+    """At [w, n], the logits of word w with the n words after it. A word is a first and a last piece."""
+    opening, inner = net.linear("spans.from_first", states[firsts]).split([HIDDEN, HIDDEN], dim=1)
+    closing = net.linear("spans.from_last", states[lasts])
+    lengths = net.weight("spans.lengths").type_as(inner)
+    sizes = (net.places(lengths) + 1).type_as(inner)[:, None]
+    inside = _ahead(net, inner).cumsum(dim=1).type_as(inner) / sizes
+    hidden = opening[:, None] + _ahead(net, closing) + lengths + inside
+    return net.linear("spans.score", hidden.relu()).float()
+
+
+def _ahead(net: Operations, rows: Value) -> Value:
+    padded = net.padded(rows, rows=LONGEST_WORDS)
+    shifted = [padded[extra : extra - LONGEST_WORDS] for extra in range(LONGEST_WORDS)]
+    return net.join(shifted).reshape(-1, LONGEST_WORDS, HIDDEN)
 
 
 def possible_spans(follows_break: Bools) -> Bools:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from deixis._shared.arrays import Floats, Ints, expand_ranges
-from deixis.model.runtime.devices import upload
+from deixis.model.networks.in_torch import upload
 from deixis.model.text.shapes import SHAPE_STEP, SHAPES
 
 # A GPU attends over windows of about one length at once. A CPU gains nothing from that.

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-import torch
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Floats, Ints, split_rows
+from deixis.model.networks.in_onnx import open_session
 
 
 class OnnxEncoder:
@@ -15,14 +14,9 @@ class OnnxEncoder:
     device = "cpu"
 
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        # Each core runs a pass of its own, which is faster than sharing one.
-        options.intra_op_num_threads = 1
-        # A plan is kept for each input shape, and nearly every batch has a new one.
-        options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(path)
 
-    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]:
+    def encode(self, windows: Sequence[Ints]) -> list[Floats]:
         lengths = np.array([len(window) for window in windows], np.int64)
         inputs = {
             "tokens": np.concatenate(windows).astype(np.int64),
@@ -30,4 +24,4 @@ class OnnxEncoder:
             "lengths": lengths,
         }
         (states,) = self._session.run(None, inputs)
-        return list(torch.from_numpy(states).split(lengths.tolist()))
+        return split_rows(states, lengths.tolist())

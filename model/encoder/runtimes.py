@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-import torch
 from tqdm import tqdm
 
 from deixis._shared.arrays import Floats, Ints
@@ -14,16 +13,18 @@ from deixis._shared.files import file_digest
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.manifest import Bundle
+from deixis.model.encoder.onnx_encoder import OnnxEncoder
+from deixis.model.encoder.onnx_graph import write_graph
 from deixis.model.encoder.packed import CONFIG, ENCODER_FILES, VOCABULARY, WEIGHTS, read_packed
 from deixis.model.encoder.pretrained import read_config, read_weights
-from deixis.model.encoder.torch_encoder import TorchEncoder
+from deixis.model.networks.operations import Value
 
 
 class Encoder(Protocol):
     runtime: str
     device: str
 
-    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]:
+    def encode(self, windows: Sequence[Ints]) -> list[Value]:
         """For each window of pieces, a row a piece: its states after the tapped layers, side by side."""
 
 
@@ -54,16 +55,14 @@ class EncoderPlan:
     def load(self, device: str, cache: Cache, *, full_precision: bool = False) -> tuple[Encoder, Path]:
         """The encoder, and a folder with its vocabulary and configuration."""
         if device != "cpu" or full_precision:
+            from deixis.model.encoder.torch_encoder import TorchEncoder
+
             folder, weights = self.read()
             return TorchEncoder(weights, read_config(folder), self.taps, device, full_precision), folder
-        from deixis.model.encoder.onnx_encoder import OnnxEncoder
-
         folder = cache.part("encoder", [self.digests, self.taps], self._derive_onnx)
         return OnnxEncoder(folder / "encoder.onnx"), folder
 
     def _derive_onnx(self, folder: Path) -> None:
-        from deixis.model.encoder.onnx_graph import write_graph
-
         with tqdm(total=2, desc="Preparing the encoder", unit="step") as progress:
             source, weights = self.read()
             progress.update()

@@ -13,7 +13,8 @@ from deixis.model.detection.mentions import TRAITS, Mentions, beside_given, span
 from deixis.model.format1.borders import mend_borders
 from deixis.model.format1.projector import Projector, pool
 from deixis.model.format1.tagger import BEGINS, INSIDE, TAGS, Detector, TaggedWords
-from deixis.model.runtime.devices import upload
+from deixis.model.networks.in_torch import upload
+from deixis.model.networks.operations import Value
 from deixis.model.text.passages import Passage
 from deixis.model.text.windows import Window
 
@@ -30,9 +31,9 @@ class TaggerHeads(nn.Module):
         raise NotImplementedError
 
     @torch.inference_mode()
-    def read(self, passages: Sequence[Passage], states: Sequence[Tensor]) -> list[Mentions]:
-        """Each window has its own products, so its batch changes no bit. The host waits for a GPU once."""
-        states = [rows.float() for rows in states]
+    def read(self, passages: Sequence[Passage], states: Sequence[Value]) -> list[Mentions]:
+        """Each window has its own products, so its batch changes no bit."""
+        states = [torch.as_tensor(rows).float() for rows in states]
         tags = [
             self.tag_scores(rows[upload(np.flatnonzero(passage.window.opens_word), rows.device)]).softmax(1)
             for passage, rows in zip(passages, states, strict=True)
@@ -54,7 +55,7 @@ class TaggerHeads(nn.Module):
         starts, ends, given, certainty = beside_given(
             found[window.owns(found[:, 0].astype(np.int64))], passage.spans, own
         )
-        queries = self.queries(window, states, starts, ends, span_names(text, starts, ends))
+        queries = self.queries(window, states, starts, ends, span_names(text, starts, ends)).cpu().numpy()
         return Mentions(
             starts, ends, given, certainty, words.types(starts, ends), queries, np.zeros(len(starts), TRAITS)
         )

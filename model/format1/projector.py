@@ -7,7 +7,7 @@ from torch import nn
 from deixis._shared.arrays import Ints
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection.mentions import SHARPNESS
-from deixis.model.runtime.devices import upload
+from deixis.model.networks.in_torch import upload
 from deixis.model.text.windows import Window
 
 NEARBY_PIECES = 8

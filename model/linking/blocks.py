@@ -75,7 +75,7 @@ def make_block(
         certainty=mentions.certainty,
         types=mentions.types,
         traits=mentions.traits,
-        queries=mentions.queries.cpu().numpy(),
+        queries=mentions.queries,
         antecedents=antecedents,
         neighbours=neighbours,
         allowed=allowed,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from deixis._shared.arrays import Bools, Floats, Ints, rank_in_group
 from deixis.index.aliases import COUNTS, ENTRY, Entries, evidence, pair_codes
@@ -111,9 +110,16 @@ def _ranked_neighbours(block: Block, vectors: Column) -> tuple[Ints, Ints, Ints]
         scores = np.concatenate([block.queries[mentions] @ vectors[part].T for part in parts], axis=1)
         count = min(len(rows), NEIGHBOURS_IN_SET)
         best[mentions] = NO_ENTITY
-        best[mentions, :count] = rows[torch.from_numpy(scores).topk(count).indices.numpy()]
+        best[mentions, :count] = rows[_highest(scores, count)]
     mentions, ranks = np.nonzero(best != NO_ENTITY)
     return mentions, best[mentions, ranks], ranks
+
+
+def _highest(scores: Floats, count: int) -> Ints:
+    """The places of each row's highest scores, in falling order."""
+    places = np.argpartition(-scores, count - 1, axis=1)[:, :count]
+    order = np.argsort(-np.take_along_axis(scores, places, axis=1), axis=1)
+    return np.take_along_axis(places, order, axis=1)
 
 
 def _inherit(block: Block, mentions: Ints, entities: Ints) -> tuple[Ints, Ints]:

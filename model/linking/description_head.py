@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import safetensors
-import torch
-from torch import Tensor, nn
 
 from deixis._shared.arrays import Floats, Ints
 from deixis._shared.types import CustomEntity
@@ -16,14 +15,18 @@ from deixis.index.entity_types import ENTITY_TYPES, UNTYPED
 from deixis.index.names import bare_title, name_words
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.index.wording import FUNCTION_WORDS, word_hashes
-from deixis.model.bundle.weights import load_weights
+from deixis.model.bundle.weights import read_fitting
+from deixis.model.networks.in_onnx import onnx_runner
+from deixis.model.networks.operations import Blueprint, Linear, Operations, Value
 
 WORD_DIMENSIONS = 64
 BAGS = 3
+# Stored beside the weights: the sorted hashes of the words that it knows.
+VOCABULARY = "vocabulary"
 KIND_WORDS = 5
 DESCRIPTION_WORDS = 32
 DESCRIPTION_CHARACTERS = 600
-ENTITIES_AT_ONCE = 4096
+ENTITIES_AT_ONCE = 512
 # What follows the first verb says what the thing is; what precedes it is mostly the name and dates.
 DEFINITION = re.compile(r"\b(?:is|was|are|were) (?:an?|the|one)\b")
 
@@ -45,42 +48,48 @@ def entity_words(name: str, description: str | None, kind: str | None = None) ->
     return name_words(bare), words[:KIND_WORDS], words[:DESCRIPTION_WORDS]
 
 
-class Describer(nn.Module):
-    # The sorted hashes of the words that it knows.
-    vocabulary: Tensor
+def describer_blueprint(words: int, tells_types: bool = True) -> Blueprint:
+    width = BAGS * WORD_DIMENSIONS
+    layers = {
+        "deep.0": Linear(width, 512),
+        "deep.2": Linear(512, CONTEXT_DIMENSIONS),
+        "direct": Linear(width, CONTEXT_DIMENSIONS, has_bias=False),
+    }
+    if tells_types:
+        layers |= {"kinds.0": Linear(width, 256), "kinds.2": Linear(256, len(ENTITY_TYPES))}
+    table = 0.05 * np.random.default_rng(0).standard_normal((words, WORD_DIMENSIONS), np.float32)
+    return Blueprint(layers, {"words.weight": table})
 
-    def __init__(self, vocabulary: Ints, tells_types: bool = True) -> None:
-        super().__init__()
-        self.register_buffer("vocabulary", torch.tensor(vocabulary, dtype=torch.int64))
-        self.words = nn.EmbeddingBag(len(vocabulary), WORD_DIMENSIONS, mode="sum")
-        nn.init.normal_(self.words.weight, std=0.05)
-        width = BAGS * WORD_DIMENSIONS
-        self.deep = nn.Sequential(nn.Linear(width, 512), nn.GELU(), nn.Linear(512, CONTEXT_DIMENSIONS))
-        self.direct = nn.Linear(width, CONTEXT_DIMENSIONS, bias=False)
-        # Format 1 has no types.
-        kinds = [nn.Linear(width, 256), nn.GELU(), nn.Linear(256, len(ENTITY_TYPES))] if tells_types else []
-        self.kinds = nn.Sequential(*kinds)
 
-    @classmethod
-    def open(cls, path: Path) -> "Describer":
+def known_words(entities: Sequence[Words], vocabulary: Ints) -> tuple[Ints, Ints]:
+    """Their rows, and the bag that each is in: BAGS for each entity, one after another."""
+    bags = list(chain.from_iterable(entities))
+    hashes = word_hashes(chain.from_iterable(bags))
+    rows = np.searchsorted(vocabulary, hashes).clip(max=len(vocabulary) - 1)
+    is_known = vocabulary[rows] == hashes
+    return rows[is_known], np.repeat(np.arange(len(bags)), list(map(len, bags)))[is_known]
+
+
+def described(
+    net: Operations, rows: Value, bags: Value, sizes: Value, *, tells_types: bool = True
+) -> list[Value]:
+    """The context vectors, and the logits of the types. `sizes` counts each bag's words."""
+    sums = net.sums(net.weight("words.weight")[rows], bags, sizes)
+    features = (sums / sizes.float().clamp(min=1).sqrt()[:, None]).reshape(-1, BAGS * WORD_DIMENSIONS)
+    deep = net.linear("deep.2", net.gelu(net.linear("deep.0", features)))
+    kinds = [net.linear("kinds.2", net.gelu(net.linear("kinds.0", features)))] if tells_types else []
+    return [net.unit(deep + net.linear("direct", features)), *kinds]
+
+
+class Describer:
+    def __init__(self, path: Path) -> None:
         with safetensors.safe_open(path, "numpy") as file:
-            untrained = cls(file.get_tensor("vocabulary"), "kinds.0.weight" in set(file.keys()))
-        return load_weights(untrained, path, "cpu")
-
-    def number(self, entities: Sequence[Words]) -> tuple[Ints, Ints]:
-        """The known words' rows, and the bag that each is in: BAGS for each entity, one after another."""
-        bags = list(chain.from_iterable(entities))
-        hashes, vocabulary = word_hashes(chain.from_iterable(bags)), self.vocabulary.cpu().numpy()
-        rows = np.searchsorted(vocabulary, hashes).clip(max=len(vocabulary) - 1)
-        is_known = vocabulary[rows] == hashes
-        return rows[is_known], np.repeat(np.arange(len(bags)), list(map(len, bags)))[is_known]
-
-    def forward(self, rows: Ints, bags: Ints, entities: int) -> tuple[Tensor, Tensor]:
-        """The context vectors, and the logits of the types."""
-        borders = torch.from_numpy(np.searchsorted(bags, np.arange(BAGS * entities + 1))).to(self.vocabulary)
-        sums = self.words(torch.from_numpy(rows).to(self.vocabulary), borders[:-1])
-        features = (sums / borders.diff().clamp(min=1).sqrt()[:, None]).reshape(entities, -1)
-        return nn.functional.normalize(self.deep(features) + self.direct(features)), self.kinds(features)
+            # Format 1 has no types.
+            self.tells_types = "kinds.0.weight" in set(file.keys())
+            self._vocabulary = file.get_tensor(VOCABULARY)
+        shapes = describer_blueprint(len(self._vocabulary), self.tells_types).shapes
+        weights = read_fitting(path, shapes | {VOCABULARY: self._vocabulary.shape})
+        self._run = onnx_runner(weights, partial(described, tells_types=self.tells_types))
 
     def describe_own(self, entities: Sequence[CustomEntity]) -> tuple[Floats, Ints]:
         """A type that is one of ours stands. A name alone is too little to guess one from."""
@@ -93,13 +102,13 @@ class Describer(nn.Module):
         ]
         return contexts, np.array(types, np.uint8)
 
-    @torch.inference_mode()
     def describe(self, entities: Sequence[Words]) -> tuple[Floats, Ints]:
         """Each entity's context vector and type."""
         contexts, types = [], []
         for low in range(0, len(entities), ENTITIES_AT_ONCE):
             part = entities[low : low + ENTITIES_AT_ONCE]
-            vectors, logits = self(*self.number(part), len(part))
-            contexts.append(vectors.cpu().numpy())
-            types.append(logits.argmax(dim=1).cpu().numpy() if self.kinds else np.full(len(part), UNTYPED))
+            rows, bags = known_words(part, self._vocabulary)
+            vectors, *logits = self._run(rows, bags, np.bincount(bags, minlength=BAGS * len(part)))
+            contexts.append(vectors)
+            types.append(logits[0].argmax(axis=1) if logits else np.full(len(part), UNTYPED))
         return np.concatenate(contexts), np.concatenate(types).astype(np.uint8)

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor, nn
-
 from deixis.index.entity_types import ENTITY_TYPES, MENTION_TYPES
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection.mentions import SHARPNESS
+from deixis.model.networks.operations import Blueprint, Linear, Operations, Value
 
 HIDDEN = 512
 # A name's pieces beyond these do not enter its mean.
@@ -20,31 +18,29 @@ OUTPUTS = (CONTEXT_DIMENSIONS, 1, len(MENTION_TYPES), len(ENTITY_TYPES), 1)
 @dataclass(frozen=True)
 class Projection:
     # A predicted context half, and the name's own vector with a predicted weight.
-    queries: Tensor
+    queries: Value
     # Logits: of the mention's type, of its entity's type, and of its having an article at all.
-    types: Tensor
-    entity_types: Tensor
-    has_article: Tensor
+    types: Value
+    entity_types: Value
+    has_article: Value
 
 
-class EntityHead(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.inner = nn.Sequential(nn.Linear(4 * width, HIDDEN), nn.GELU(), nn.Dropout(0.1))
-        self.outer = nn.Linear(HIDDEN, sum(OUTPUTS))
-        self.direct = nn.Linear(width, sum(OUTPUTS), bias=False)
+def entity_blueprint(width: int) -> Blueprint:
+    layers = {
+        "entities.inner.0": Linear(4 * width, HIDDEN),
+        "entities.outer": Linear(HIDDEN, sum(OUTPUTS)),
+        "entities.direct": Linear(width, sum(OUTPUTS), has_bias=False),
+    }
+    return Blueprint(layers)
 
-    def forward(self, states: Tensor, places: Tensor, names: Tensor) -> Projection:
-        """`places` has three rows of `states` for a mention: its window's first, its own first and last."""
-        firsts, lasts = places[:, 1:2], places[:, 2:]
-        rows = firsts + torch.arange(LONGEST_PIECES, device=states.device)
-        weights = (rows <= lasts).to(states.dtype)
-        mean = nn.functional.embedding_bag(
-            rows.minimum(lasts), states, per_sample_weights=weights / weights.sum(1, keepdim=True), mode="sum"
-        )
-        pooled = torch.cat([states[places].flatten(1), mean], dim=1)
-        output = (self.outer(self.inner(pooled)) + self.direct(mean)).float()
-        context, weight, types, entity_types, has_article = output.split(OUTPUTS, dim=1)
-        name_half = 2 * SHARPNESS * nn.functional.softplus(1 + weight / 4) * names
-        queries = torch.cat([CONTEXT_SCALE * context, name_half], dim=1)
-        return Projection(queries, types, entity_types, has_article[:, 0])
+
+def project(net: Operations, states: Value, places: Value, names: Value) -> Projection:
+    """`places` has three rows of `states` for a mention: its window's first, its own first and last."""
+    opening, first, last = (places[:, column] for column in range(3))
+    mean = net.range_means(states, first, last, LONGEST_PIECES)
+    pooled = net.join([states[opening], states[first], states[last], mean])
+    hidden = net.dropout(net.gelu(net.linear("entities.inner.0", pooled)), 0.1)
+    output = (net.linear("entities.outer", hidden) + net.linear("entities.direct", mean)).float()
+    context, weight, types, entity_types, has_article = output.split(OUTPUTS, dim=1)
+    name_half = 2 * SHARPNESS * net.softplus(1 + weight / 4) * names
+    return Projection(net.join([CONTEXT_SCALE * context, name_half]), types, entity_types, has_article[:, 0])

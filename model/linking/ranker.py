@@ -1,174 +1,159 @@
 """Chooses among a mention's candidates and NIL: first by itself, then beside the other mentions."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.bundle.feature_names import FeatureNames
-from deixis.model.runtime.devices import upload
+from deixis.model.linking.antecedents import ANTECEDENTS
+from deixis.model.networks.operations import Blueprint, Linear, Operations, Value
 
 SKETCH = 16
 HIDDEN = 96
+# The columns that the second pass gains.
+COHERENCE, VOTES = 8, 3 + ANTECEDENTS
 
 
-@dataclass(frozen=True)
-class RankerInput:
+class RankerInput(NamedTuple):
     """Mentions and their (mention, entity) pairs. Training joins several documents into one."""
 
-    mention_features: Tensor
-    queries: Tensor
-    documents: Tensor
+    mention_features: Value
+    queries: Value
+    documents: Value
     # Equal for mentions that are spelled alike.
-    same_name: Tensor
+    same_name: Value
     # Indexes of the longer names that a mention may stand for, or -1.
-    antecedents: Tensor
+    antecedents: Value
     # The (start, end) of each span that is still to be judged, or zeros.
-    proposals: Tensor
-    span_features: Tensor
-    pair_mentions: Tensor
-    pair_entities: Tensor
-    pair_features: Tensor
-    pair_vectors: Tensor
-
-    def to(self, device: torch.device | str) -> "RankerInput":
-        return RankerInput(**{name: upload(tensor, device) for name, tensor in vars(self).items()})
+    proposals: Value
+    span_features: Value
+    pair_mentions: Value
+    pair_entities: Value
+    pair_features: Value
+    pair_vectors: Value
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """Log probabilities. Those of a mention's pairs and of its NIL add up to one."""
 
-    pairs: Tensor
-    nil: Tensor
+    pairs: Value
+    nil: Value
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     # Of each mention by itself, and beside the others.
     first: Choice
     second: Choice
     # The log probability that a proposal's span is right, if the ranker judges spans.
-    spans: Tensor | None
+    spans: Value | None
 
 
-class Ranker(nn.Module):
-    def __init__(self, features: FeatureNames) -> None:
-        super().__init__()
-        self.features = features
-        self.entity_sketch = nn.Sequential(nn.Dropout(0.1), nn.Linear(CONTEXT_DIMENSIONS, SKETCH))
-        self.query_sketch = nn.Sequential(nn.Dropout(0.1), nn.Linear(CONTEXT_DIMENSIONS, SKETCH))
-        self.alone = _Pass(len(features.pair) + 2 * SKETCH, len(features.mention) + SKETCH)
-        self.affinity = nn.Linear(CONTEXT_DIMENSIONS, CONTEXT_DIMENSIONS, bias=False)
-        nn.init.eye_(self.affinity.weight)
-        self.together = _Pass(HIDDEN + 13, len(features.mention) + SKETCH + 5)
-        self.judge = _SpanJudge(features) if features.span else None
-
-    def forward(self, inputs: RankerInput) -> Verdict:
-        owners = inputs.pair_mentions
-        entities = 4 * self.entity_sketch(inputs.pair_vectors)
-        queries = 4 * self.query_sketch(nn.functional.normalize(inputs.queries))
-        mentions = torch.cat([inputs.mention_features, queries], dim=1)
-        pairs = torch.cat([inputs.pair_features, entities, entities * queries[owners]], dim=1)
-        first, hidden = self.alone(pairs, mentions, owners)
-
-        beliefs, doubts = first.pairs.detach().exp(), first.nil.detach().exp()
-        is_beside = inputs.documents[:, None] == inputs.documents
-        is_alike = inputs.same_name[:, None] == inputs.same_name
-        others = (is_beside & ~is_alike).float()
-        repeats = (is_beside & is_alike).float().fill_diagonal_(0)
-        votes, nil_votes = _votes(inputs, beliefs, doubts, others, repeats)
-        pairs = torch.cat([hidden, self._coherence(inputs, beliefs, others), votes], dim=1)
-        second, hidden = self.together(pairs, torch.cat([mentions, nil_votes], dim=1), owners)
-        return Verdict(first, second, self.judge(inputs, second, hidden) if self.judge else None)
-
-    def _coherence(self, inputs: RankerInput, beliefs: Tensor, others: Tensor) -> Tensor:
-        """How like each candidate is to the entities that the other names probably mean."""
-        vectors, owners = inputs.pair_vectors, inputs.pair_mentions
-        expected = torch.zeros_like(inputs.queries).index_add(0, owners, beliefs[:, None] * vectors)
-        places = torch.arange(len(expected), device=vectors.device)
-        near = others / (1 + (places[:, None] - places).abs()) ** 1.5
-        centres = torch.stack([_mean_weights(weights) @ expected for weights in (others, near)], dim=1)
-        centres = torch.cat([centres, self.affinity(centres), nn.functional.normalize(centres, dim=2)], dim=1)
-        likeness = nn.functional.pad((vectors @ expected.T) * others[owners], (0, 3)).topk(3).values
-        central = (centres[owners] * vectors[:, None]).sum(dim=2)
-        return 3 * torch.cat([central, likeness[:, :1], likeness.mean(dim=1, keepdim=True)], dim=1)
+def ranker_blueprint(features: FeatureNames) -> Blueprint:
+    mention, pair, span = len(features.mention), len(features.pair), len(features.span)
+    layers = {
+        "entity_sketch.1": Linear(CONTEXT_DIMENSIONS, SKETCH),
+        "query_sketch.1": Linear(CONTEXT_DIMENSIONS, SKETCH),
+        **_pass_layers("alone", pair + 2 * SKETCH, mention + SKETCH),
+        "affinity": Linear(CONTEXT_DIMENSIONS, CONTEXT_DIMENSIONS, has_bias=False),
+        **_pass_layers("together", HIDDEN + COHERENCE + VOTES, mention + SKETCH + VOTES),
+    }
+    if span:
+        layers["judge.correct.0"] = Linear(span + mention + pair + HIDDEN + 2, HIDDEN)
+        layers["judge.correct.2"] = Linear(HIDDEN, 1)
+    return Blueprint(layers, {"affinity.weight": np.eye(CONTEXT_DIMENSIONS)})
 
 
-def _mean_weights(weights: Tensor) -> Tensor:
-    return weights / weights.sum(dim=1, keepdim=True).clamp(min=1e-6)
+def rank(net: Operations, features: FeatureNames, inputs: RankerInput) -> Verdict:
+    owners = inputs.pair_mentions
+    entities = 4 * net.linear("entity_sketch.1", net.dropout(inputs.pair_vectors, 0.1))
+    queries = 4 * net.linear("query_sketch.1", net.dropout(net.unit(inputs.queries), 0.1))
+    mentions = net.join([inputs.mention_features, queries])
+    pairs = net.join([inputs.pair_features, entities, entities * queries[owners]])
+    first, hidden = _choose(net, "alone", pairs, mentions, owners)
+
+    beliefs, doubts = first.pairs.detach().exp(), first.nil.detach().exp()
+    is_beside, is_alike = _equals(inputs.documents), _equals(inputs.same_name)
+    others = (is_beside & ~is_alike).float()
+    repeats = (is_beside & is_alike & ~_equals(net.places(doubts))).float()
+    votes, nil_votes = _votes(net, inputs, beliefs, doubts, others, repeats)
+    pairs = net.join([hidden, _coherence(net, inputs, beliefs, others), votes])
+    second, hidden = _choose(net, "together", pairs, net.join([mentions, nil_votes]), owners)
+    return Verdict(first, second, _judge(net, features, inputs, second, hidden) if features.span else None)
+
+
+def _pass_layers(name: str, pair_width: int, mention_width: int) -> dict[str, Linear]:
+    return {
+        f"{name}.pair": Linear(pair_width, HIDDEN),
+        f"{name}.mention": Linear(mention_width, HIDDEN),
+        f"{name}.mix.1": Linear(HIDDEN, HIDDEN),
+        f"{name}.score": Linear(HIDDEN, 1),
+        f"{name}.nil.0": Linear(mention_width, HIDDEN),
+        f"{name}.nil.2": Linear(HIDDEN, 1),
+    }
+
+
+def _choose(net: Operations, name: str, pairs: Value, mentions: Value, owners: Value) -> tuple[Choice, Value]:
+    """A softmax over each mention's pairs and its NIL, and the pairs' hidden states."""
+    mixed = net.linear(f"{name}.pair", pairs) + net.linear(f"{name}.mention", mentions)[owners]
+    hidden = net.linear(f"{name}.mix.1", mixed.relu()).relu()
+    scores = net.linear(f"{name}.score", hidden)[:, 0]
+    nil = net.linear(f"{name}.nil.2", net.linear(f"{name}.nil.0", mentions).relu())[:, 0]
+    peaks = net.peaks(scores.detach(), owners, nil.detach())
+    totals = ((nil - peaks).exp() + net.sums((scores - peaks[owners]).exp(), owners, nil)).log() + peaks
+    return Choice(scores - totals[owners], nil - totals), hidden
+
+
+def _coherence(net: Operations, inputs: RankerInput, beliefs: Value, others: Value) -> Value:
+    """How like each candidate is to the entities that the other names probably mean."""
+    vectors, owners = inputs.pair_vectors, inputs.pair_mentions
+    expected = net.sums(beliefs[:, None] * vectors, owners, others)
+    places = net.places(others).float()
+    near = others / (1 + (places[:, None] - places).abs()) ** 1.5
+    centres = [_mean_weights(weights) @ expected for weights in (others, near)]
+    centres += [*(net.linear("affinity", centre) for centre in centres), *map(net.unit, centres)]
+    central = [(centre[owners] * vectors).sum(dim=1, keepdim=True) for centre in centres]
+    likeness = net.largest(net.padded((vectors @ expected.t()) * others[owners], columns=3), 3)
+    return 3 * net.join([*central, likeness[:, :1], likeness.sum(dim=1, keepdim=True) / 3])
 
 
 def _votes(
-    inputs: RankerInput, beliefs: Tensor, doubts: Tensor, others: Tensor, repeats: Tensor
-) -> tuple[Tensor, Tensor]:
+    net: Operations, inputs: RankerInput, beliefs: Value, doubts: Value, others: Value, repeats: Value
+) -> tuple[Value, Value]:
     """What a mention's longer names, its repeats and the other names believe of each entity, and of NIL."""
-    owners = inputs.pair_mentions
-    distinct, columns = inputs.pair_entities.unique(return_inverse=True)
-    # The last column is NIL's. The last row stays empty, for an antecedent of -1.
-    table = beliefs.new_zeros(len(doubts) + 1, len(distinct) + 1)
-    table[owners, columns] = beliefs
-    table[:-1, -1] = doubts
-    sources = [
-        table[:-1],
-        *(table[longer] for longer in inputs.antecedents.T),
-        _mean_weights(repeats) @ table[:-1],
-        (others @ table[:-1]).clamp(max=1),
-    ]
-    nil_votes = [source[:, -1] for source in sources[:-1]] + [others.sum(dim=1).log1p() / 3]
-    votes = [source[owners, columns] for source in sources]
-    return 2 * torch.stack(votes, dim=1), torch.stack(nil_votes, dim=1)
+    owners, places = inputs.pair_mentions, net.places(doubts)
+    # For each pair, every mention's belief in its entity.
+    held = net.sums_of_equals((owners[:, None] == places).float() * beliefs[:, None], inputs.pair_entities)
+    longer = [(inputs.antecedents[:, i, None] == places).float() for i in range(ANTECEDENTS)]
+    voters = [*longer, _mean_weights(repeats)]
+    *votes, by_others = ((weights[owners] * held).sum(dim=1, keepdim=True) for weights in (*voters, others))
+    nil_votes = [(weights * doubts).sum(dim=1, keepdim=True) for weights in voters]
+    return (
+        2 * net.join([beliefs[:, None], *votes, by_others.clamp(max=1)]),
+        net.join([doubts[:, None], *nil_votes, (1 + others.sum(dim=1, keepdim=True)).log() / 3]),
+    )
 
 
-class _Pass(nn.Module):
-    def __init__(self, pair_width: int, mention_width: int) -> None:
-        super().__init__()
-        self.pair = nn.Linear(pair_width, HIDDEN)
-        self.mention = nn.Linear(mention_width, HIDDEN)
-        self.mix = nn.Sequential(nn.ReLU(), nn.Linear(HIDDEN, HIDDEN), nn.ReLU())
-        self.score = nn.Linear(HIDDEN, 1)
-        self.nil = nn.Sequential(nn.Linear(mention_width, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1))
-
-    def forward(self, pairs: Tensor, mentions: Tensor, owners: Tensor) -> tuple[Choice, Tensor]:
-        hidden = self.mix(self.pair(pairs) + self.mention(mentions).index_select(0, owners))
-        scores, nil = self.score(hidden)[:, 0], self.nil(mentions)[:, 0]
-        totals = _log_sum_by_owner(scores, owners, nil)
-        return Choice(scores - totals[owners], nil - totals), hidden
-
-
-class _SpanJudge(nn.Module):
+def _judge(
+    net: Operations, features: FeatureNames, inputs: RankerInput, choice: Choice, hidden: Value
+) -> Value:
     """Corrects the detection head by what a span's words could mean, and weighs it against its rivals."""
-
-    def __init__(self, features: FeatureNames) -> None:
-        super().__init__()
-        self._logit = features.span.index("span_logit")
-        width = len(features.span) + len(features.mention) + len(features.pair) + HIDDEN + 2
-        self.correct = nn.Sequential(nn.Linear(width, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1))
-
-    def forward(self, inputs: RankerInput, choice: Choice, hidden: Tensor) -> Tensor:
-        beliefs, owners = choice.pairs.detach().exp(), inputs.pair_mentions
-        weighted = beliefs[:, None] * torch.cat(
-            [inputs.pair_features, hidden.detach() / 4, beliefs[:, None]], 1
-        )
-        expected = weighted.new_zeros(len(choice.nil), weighted.shape[1]).index_add(0, owners, weighted)
-        features = [
-            inputs.span_features,
-            inputs.mention_features,
-            expected,
-            choice.nil.detach().exp()[:, None],
-        ]
-        logits = 3 * inputs.span_features[:, self._logit] + self.correct(torch.cat(features, dim=1))[:, 0]
-        starts, ends = inputs.proposals.T
-        clashes = (starts[:, None] < ends) & (starts < ends[:, None])
-        clashes = (clashes & (inputs.documents[:, None] == inputs.documents)).fill_diagonal_(True)
-        # The last choice is that none of them is a name.
-        choices = nn.functional.pad(torch.where(clashes, logits, -1e4), (0, 1))
-        judged: Tensor = logits - choices.logsumexp(dim=1)
-        return judged
+    beliefs, doubts = (part.detach().exp()[:, None] for part in choice)
+    weighted = beliefs * net.join([inputs.pair_features, hidden.detach() / 4, beliefs])
+    expected = net.sums(weighted, inputs.pair_mentions, doubts)
+    signs = net.join([inputs.span_features, inputs.mention_features, expected, doubts])
+    correction = net.linear("judge.correct.2", net.linear("judge.correct.0", signs).relu())[:, 0]
+    logits = 3 * inputs.span_features[:, features.span.index("span_logit")] + correction
+    starts, ends = inputs.proposals[:, 0], inputs.proposals[:, 1]
+    clashes = (starts[:, None] < ends) & (starts < ends[:, None]) & _equals(inputs.documents)
+    rivals = logits.where(clashes | _equals(net.places(logits)), -1e4)
+    # The last choice is that none of them is a name.
+    return logits - net.padded(rivals, columns=1).logsumexp(dim=1)
 
 
-def _log_sum_by_owner(values: Tensor, owners: Tensor, initial: Tensor) -> Tensor:
-    """For each owner, the log of the sum of the exponentials of its initial value and its values."""
-    peaks = initial.detach().scatter_reduce(0, owners, values.detach(), "amax")
-    return (initial - peaks).exp().index_add(0, owners, (values - peaks[owners]).exp()).log() + peaks
+def _equals(values: Value) -> Value:
+    return values[:, None] == values
+
+
+def _mean_weights(weights: Value) -> Value:
+    return weights / weights.sum(dim=1, keepdim=True).clamp(min=1e-6)

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from deixis._shared.arrays import Floats
 from deixis.index.store import Store
+from deixis.model.bundle.feature_names import FeatureNames
 from deixis.model.linking.blocks import Block
 from deixis.model.linking.candidates import Pairs
 from deixis.model.linking.features.inputs import ranker_input
-from deixis.model.linking.ranker import Ranker
+from deixis.model.linking.ranker import RankerInput, rank
 from deixis.model.linking.vouching import with_vouched
+from deixis.model.networks.in_onnx import onnx_runner
+from deixis.model.networks.operations import Operations, Value, Weights
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,22 @@ class Scores:
 Scorer = Callable[[Block, Pairs, Store], Scores]
 
 
-@dataclass(frozen=True)
 class ByRanker:
-    ranker: Ranker
+    """On the CPU even beside a GPU, to which one block's few hundred small steps are not worth sending."""
 
-    @torch.inference_mode()
+    def __init__(self, weights: Weights, features: FeatureNames) -> None:
+        self._features, self._run = features, onnx_runner(weights, self._probabilities)
+
+    def _probabilities(self, net: Operations, *inputs: Value) -> list[Value]:
+        verdict = rank(net, self._features, RankerInput(*inputs))
+        return [part.exp() for part in (verdict.second.pairs, verdict.spans) if part is not None]
+
     def __call__(self, block: Block, pairs: Pairs, store: Store) -> Scores:
-        inputs = ranker_input(block, pairs, store, self.ranker.features)
-        verdict = self.ranker(inputs.to(self.ranker.affinity.weight.device))
-        probabilities = with_vouched(block, pairs, store, verdict.second.pairs.exp().cpu().numpy())
-        if verdict.spans is None:
+        chances, *judged = self._run(*ranker_input(block, pairs, store, self._features))
+        probabilities = with_vouched(block, pairs, store, chances)
+        if not judged:
             return Scores.as_detected(block, probabilities)
-        spans = np.where(block.traits["is_proposal"], verdict.spans.exp().cpu().numpy(), 1)
+        spans = np.where(block.traits["is_proposal"], judged[0], 1)
         return Scores(probabilities, spans, np.minimum(spans + block.rivals @ spans, 2 * spans))
 
 

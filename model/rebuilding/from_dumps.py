@@ -34,7 +34,7 @@ def build_from_dumps(dumps: Sequence[Path], loader: Loader, out: Path, work: Pat
     """Return the number of entities."""
     refuse_existing(out)
     loader.bundle.require_whole()
-    describer = Describer.open(loader.bundle.path(DESCRIBER))
+    describer = Describer(loader.bundle.path(DESCRIBER))
     for path in dumps:
         if not path.is_file():
             raise InputError(f"There is no file {path}.")

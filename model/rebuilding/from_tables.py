@@ -57,7 +57,7 @@ def write_tables(
         # Its rankers know no other sign of popularity.
         inlinks = np.where(origins == NO_ENTITY, popularity, inlinks)
     types = picked(old["type"].to_numpy(), origins, UNTYPED)
-    if describer.kinds:
+    if describer.tells_types:
         untyped = np.flatnonzero(types == UNTYPED)
         for low in range(0, len(untyped), tables.TEXTS_AT_ONCE):
             part = untyped[low : low + tables.TEXTS_AT_ONCE]

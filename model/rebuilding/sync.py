@@ -44,7 +44,7 @@ def sync(base: Bundle, source: str, out: Path, work: Path, top: int | None, cont
     base.require_whole()
     if work.resolve().is_relative_to(out.resolve()):
         raise InputError(f"--work must lie outside {out}.")
-    describer, downloader = Describer.open(base.path(DESCRIBER)), Downloader(contact)
+    describer, downloader = Describer(base.path(DESCRIBER)), Downloader(contact)
     if not contact and "wikimedia.org" in source:
         print("Wikimedia asks downloaders for an address. Give yours with --contact.", file=sys.stderr)
     dump = find_dump(source, downloader)

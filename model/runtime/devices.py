@@ -1,25 +1,27 @@
 """Where the model runs, and on how many threads."""
 
+import ctypes
 import math
 import os
 import re
 import sys
 from pathlib import Path
 
-import numpy as np
-import torch
-
 from deixis._shared.errors import DeviceError
 
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+NVIDIA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+AMD_DRIVER = Path("/dev/kfd")
 
 
 def resolve_device(device: str) -> str:
     """Turn auto, cpu, cuda or cuda:N into cpu or cuda:N."""
+    if device == "cpu" or (device == "auto" and not _has_gpu_driver()):
+        return "cpu"
+    import torch
+
     if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    if device == "cpu":
-        return device
+        return resolve_device("cuda" if torch.cuda.is_available() else "cpu")
     cuda = re.fullmatch(r"cuda(?::([0-9]+))?", device)
     if not cuda:
         raise DeviceError(f"The device must be auto, cpu, cuda or cuda:N, not {device!r}.")
@@ -40,6 +42,15 @@ def resolve_device(device: str) -> str:
     return f"cuda:{number}"
 
 
+def _has_gpu_driver() -> bool:
+    """Asking torch would take seconds and hundreds of megabytes, which a CPU then has no use for."""
+    try:
+        ctypes.CDLL(NVIDIA_DRIVER)
+    except OSError:
+        return AMD_DRIVER.exists()
+    return True
+
+
 def usable_cores() -> int:
     """The cores that this process may use, within a container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -49,14 +60,9 @@ def usable_cores() -> int:
 
 def claim_thread() -> None:
     """A lane uses one core: lanes side by side beat one lane on all cores, and never change a sum."""
-    # torch sets a thread up at its first use, with whatever number any thread set last. So use it first.
-    torch.get_num_threads()
-    torch.set_num_threads(1)
+    if torch := sys.modules.get("torch"):
+        # It sets a thread up at its first use, with whatever number any thread set last. So use it first.
+        torch.get_num_threads()
+        torch.set_num_threads(1)
     if faiss := sys.modules.get("faiss"):
         faiss.omp_set_num_threads(1)
-
-
-def upload(array: np.ndarray | torch.Tensor, device: str | torch.device) -> torch.Tensor:
-    """From pinned memory, a copy to a GPU joins its queue and the host does not wait."""
-    tensor = torch.as_tensor(array)
-    return tensor if str(device) == "cpu" else tensor.pin_memory().to(device, non_blocking=True)

@@ -11,9 +11,8 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import torch
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Floats, Ints, split_rows
 from deixis.model.runtime.devices import claim_thread
 from deixis.model.runtime.fair_queue import FairQueue
 from deixis.model.runtime.pace import Pace
@@ -66,9 +65,9 @@ class Round:
 
 
 class SharedStages(Protocol):
-    def encode(self, windows: Sequence[Ints]) -> list[torch.Tensor]: ...
-    def read(self, passages: Sequence[Passage], states: Sequence[torch.Tensor]) -> Sequence[object]: ...
-    def neighbours(self, queries: torch.Tensor) -> Ints: ...
+    def encode(self, windows: Sequence[Ints]) -> list[Any]: ...
+    def read(self, passages: Sequence[Passage], states: Sequence[Any]) -> Sequence[object]: ...
+    def neighbours(self, queries: Floats) -> Ints: ...
 
 
 class Observer:
@@ -235,9 +234,9 @@ class Scheduler:
             for (job, _), answer in zip(taken, neighbours, strict=True):
                 self._advance(job, answer)
 
-    def _neighbours(self, queries: Sequence[torch.Tensor]) -> list[Ints]:
-        rows = self._backend.neighbours(torch.cat(list(queries)))
-        return np.split(rows, np.cumsum([len(part) for part in queries])[:-1])
+    def _neighbours(self, queries: Sequence[Floats]) -> list[Ints]:
+        rows = self._backend.neighbours(np.concatenate(queries))
+        return split_rows(rows, map(len, queries))
 
     def _resume(self, taken: list[tuple[Job, Pause]]) -> None:
         with self._timed("prepare"):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import torch
-
+from deixis._shared.arrays import Floats
 from deixis.model.text.passages import Passage
 
 
@@ -20,7 +19,7 @@ class Read:
 class Lookup:
     """Answered with each query's neighbours. `mentions` is how many the document will then rank."""
 
-    queries: torch.Tensor
+    queries: Floats
     mentions: int
 
 

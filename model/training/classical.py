@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from deixis.index import tables
 from deixis.index.entity_types import MENTION_TYPES
-from deixis.model.adapting.fitting import minimised
+from deixis.model.adapting.minimising import minimised
 from deixis.model.bundle.feature_names import FeatureNames
 from deixis.model.bundle.manifest import CASING, CLASSICAL
 from deixis.model.detection.classical.gazetteer import Gazetteer, count_gazetteer

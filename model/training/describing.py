@@ -11,13 +11,21 @@ from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.index.wording import word_hashes
 from deixis.model.bundle.manifest import DESCRIBER
 from deixis.model.bundle.weights import save_weights
-from deixis.model.linking.description_head import BAGS, Describer, entity_words
+from deixis.model.linking.description_head import (
+    BAGS,
+    VOCABULARY,
+    described,
+    describer_blueprint,
+    entity_words,
+    known_words,
+)
+from deixis.model.networks.in_torch import TorchNetwork
 from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.loop import Run
 from deixis.model.training.network.storing import unpacked
 from deixis.model.training.stages import Job
 
-VOCABULARY = 32_000
+MOST_WORDS = 32_000
 BATCH = 1024
 SHARPNESS = 12
 # Users' descriptions are often a few words.
@@ -36,8 +44,9 @@ def train_describer(job: Job) -> None:
     counts = Counter(word for name, _, said in words for word in (*name, *said, *said))
     run, store = Run(job.settings.seed, job.device, job.scratch), unpacked(job).store
     torch.manual_seed(run.seed)
-    describer = Describer(np.unique(word_hashes(word for word, _ in counts.most_common(VOCABULARY))))
-    rows, bags = describer.number(words)
+    vocabulary = np.unique(word_hashes(word for word, _ in counts.most_common(MOST_WORDS))).astype(np.int64)
+    describer = TorchNetwork(describer_blueprint(len(vocabulary)))
+    rows, bags = known_words(words, vocabulary)
     borders = np.searchsorted(bags, BAGS * np.arange(len(words) + 1))
     steps, items = run.shuffled(len(words), BATCH, job.settings.describer_epochs)
 
@@ -50,7 +59,8 @@ def train_describer(job: Job) -> None:
 
     def loss(arrays: tuple[Ints, Ints, Floats, Ints]) -> torch.Tensor:
         known_rows, own_bags, contexts, types = arrays
-        vectors, logits = describer(known_rows, own_bags, len(contexts))
+        sizes = np.bincount(own_bags, minlength=BAGS * len(contexts))
+        vectors, logits = described(describer, *map(run.tensor, (known_rows, own_bags, sizes)))
         cosines = vectors @ run.tensor(contexts).T
         # The cosine alone would pull every vector towards the mean of its kind.
         contrast = torch.nn.functional.cross_entropy(
@@ -60,5 +70,5 @@ def train_describer(job: Job) -> None:
         total: torch.Tensor = 0.15 * (contrast + mistyping) + 1 - cosines.diagonal().mean()
         return total
 
-    run.fit("describer", {describer.words: 1e-2, describer: 3e-3}, steps, batch, loss)
-    save_weights(describer, job.out / DESCRIBER)
+    run.fit("describer", {describer.get_submodule("words"): 1e-2, describer: 3e-3}, steps, batch, loss)
+    save_weights(describer.state_dict() | {VOCABULARY: torch.from_numpy(vocabulary)}, job.out / DESCRIBER)

@@ -12,7 +12,8 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from deixis.model.runtime.devices import upload, usable_cores
+from deixis.model.networks.in_torch import upload
+from deixis.model.runtime.devices import usable_cores
 from deixis.model.training.checkpoints import Checkpoints
 
 Batch = TypeVar("Batch")

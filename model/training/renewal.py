@@ -28,7 +28,7 @@ def renew_store(job: Job) -> None:
     earlier, catalogue = Bundle.open(job.inputs["earlier"]), job.inputs["catalogue"]
     titles = tables.read_table(catalogue / tables.ENTITIES)["title"]
     definitions = tables.read_table(catalogue / FACTS)["definition"]
-    describer = Describer.open(earlier.path(DESCRIBER))
+    describer = Describer(earlier.path(DESCRIBER))
 
     def describe(rows: Ints) -> Floats:
         texts = (column.take(rows).to_pylist() for column in (titles, definitions))

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 import xxhash
 from tqdm import tqdm
 
@@ -57,6 +58,7 @@ def _saved_states(folder: Path) -> dict[int, Floats]:
 def _save_shard(windows: list[Ints], encoder: Encoder, pool: ThreadPoolExecutor, folder: Path) -> None:
     size = WINDOWS_PER_PASS[_library(encoder)]
     passes = [windows[i : i + size] for i in range(0, len(windows), size)]
-    states = [states.half().cpu().numpy() for batch in pool.map(encoder.encode, passes) for states in batch]
+    batches = pool.map(encoder.encode, passes)
+    states = [torch.as_tensor(states).half().cpu().numpy() for batch in batches for states in batch]
     np.save(folder / "states.npy", np.concatenate(states))
     np.save(folder / "windows.npy", np.array([list(map(_key, windows)), list(map(len, windows))], np.uint64))

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import faiss
 import numpy as np
-import torch
 
 from deixis.index.search import faiss_library, faiss_search
 from deixis.index.search.faiss_search import FastScanSearch
@@ -19,7 +18,7 @@ def test_the_least_known_entities_are_indexed_by_name_alone_and_still_found(tmp_
     FastScanSearch.derive(vectors, np.arange(500), tmp_path)
     sizes = {path.stem: faiss.read_index(str(path)).ntotal for path in tmp_path.glob("*.faiss")}
     assert sizes == {"popular": 50, "context": 150, "name": 450}
-    found = FastScanSearch(tmp_path, vectors).search(torch.from_numpy(vectors[:]), 1)
+    found = FastScanSearch(tmp_path, vectors).search(vectors[:], 1)
     assert found.ravel().tolist() == list(range(500))
 
 

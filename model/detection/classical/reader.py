@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import torch
 
 from deixis._shared.arrays import Ints
 from deixis.index.entity_types import MENTION_TYPES
@@ -58,7 +57,7 @@ def as_mentions(text: str, found: list[Found], spans: Ints, hints: Ints) -> Ment
         * np.where(is_touching, 1, 0.1)[:, None]
     )
     vectors = SHARPNESS * name_vectors(span_names(text, starts, ends))
-    queries = torch.from_numpy(np.concatenate([np.zeros_like(vectors), vectors], axis=1))
+    queries = np.concatenate([np.zeros_like(vectors), vectors], axis=1)
     mentions = Mentions.join(
         [Mentions(starts, ends, given, certainty, types, queries, np.zeros(len(starts), TRAITS))]
     )

@@ -1,7 +1,6 @@
-"""A block and its candidates as the ranker's tensors."""
+"""A block and its candidates as the ranker's input."""
 
 import numpy as np
-import torch
 
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
@@ -26,17 +25,15 @@ def ranker_input(block: Block, pairs: Pairs, store: Store, features: FeatureName
     names, vectors = wordings(block.names), store.vectors[pairs.entities]
     evidence = Evidence(block, pairs, store, names, vectors)
     return RankerInput(
-        mention_features=torch.from_numpy(MENTION_FEATURES.matrix(features.mention, evidence, len(names))),
-        queries=torch.from_numpy(block.queries[:, :CONTEXT_DIMENSIONS]),
-        documents=torch.zeros(len(names), dtype=torch.int64),
-        same_name=torch.from_numpy(names["words"].astype(np.int64)),
-        antecedents=torch.from_numpy(block.antecedents),
-        proposals=torch.from_numpy(
-            np.column_stack([block.starts, block.ends]) * block.traits["is_proposal"][:, None]
-        ),
-        span_features=torch.from_numpy(SPAN_FEATURES.matrix(features.span, evidence, len(names))),
-        pair_mentions=torch.from_numpy(pairs.mentions),
-        pair_entities=torch.from_numpy(pairs.entities),
-        pair_features=torch.from_numpy(PAIR_FEATURES.matrix(features.pair, evidence, len(vectors))),
-        pair_vectors=torch.from_numpy(vectors[:, :CONTEXT_DIMENSIONS] * np.float32(2**0.5)),
+        mention_features=MENTION_FEATURES.matrix(features.mention, evidence, len(names)),
+        queries=block.queries[:, :CONTEXT_DIMENSIONS],
+        documents=np.zeros(len(names), np.int64),
+        same_name=names["words"].astype(np.int64),
+        antecedents=block.antecedents,
+        proposals=np.column_stack([block.starts, block.ends]) * block.traits["is_proposal"][:, None],
+        span_features=SPAN_FEATURES.matrix(features.span, evidence, len(names)),
+        pair_mentions=pairs.mentions,
+        pair_entities=pairs.entities,
+        pair_features=PAIR_FEATURES.matrix(features.pair, evidence, len(vectors)),
+        pair_vectors=vectors[:, :CONTEXT_DIMENSIONS] * np.float32(2**0.5),
     )

@@ -34,11 +34,11 @@ CHARACTERS_PER_PIECE = 4.3
 @dataclass(frozen=True)
 class Batch:
     windows: list[Ints]
-    # Pieces are numbered through all the windows. As `SpanHead` takes them and answers:
+    # Pieces are numbered through all the windows. As `span_logits` takes them and answers:
     words: Ints
     is_true: Bools
     is_known: Bools
-    # For each mention: as `EntityHead` takes them,
+    # For each mention: as `project` takes them,
     places: Ints
     names: Floats
     # its entity, type and whether it has an article, each of which may be IGNORED,

@@ -12,7 +12,7 @@ from deixis._shared.files import file_digest
 from deixis.model.encoder.packed import WEIGHTS, read_packed
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.encoder.runtimes import Encoder, EncoderPlan
-from deixis.model.runtime.devices import upload
+from deixis.model.networks.in_torch import upload
 from deixis.model.training.network.evidence import ENTITIES_AT_ONCE, PIECE_FILES
 from deixis.model.training.network.start import open_cutter
 from deixis.model.training.stages import Job
@@ -51,7 +51,7 @@ def _mean_states(encoder: Encoder, windows: list[list[int]]) -> np.ndarray:
     passes = (
         encoder.encode(list(map(np.array, windows[i : i + size]))) for i in range(0, len(windows), size)
     )
-    states = torch.cat(list(chain.from_iterable(passes))).float()
+    states = torch.cat(list(map(torch.as_tensor, chain.from_iterable(passes)))).float()
     owners = upload(np.repeat(np.arange(len(windows)), list(map(len, windows))), encoder.device)
     sums = states.new_zeros(len(windows), states.shape[1]).index_add(0, owners, states)
     return nn.functional.normalize(sums).half().cpu().numpy()

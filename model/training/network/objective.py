@@ -9,10 +9,13 @@ from torch import Tensor, nn
 
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.bundle.weights import load_weights, save_weights
+from deixis.model.detection.span_head import span_logits
 from deixis.model.encoder.bert import Bert
 from deixis.model.encoder.packed import WEIGHTS, read_packed
 from deixis.model.encoder.pretrained import read_config
-from deixis.model.heads import Heads
+from deixis.model.heads import heads_blueprint
+from deixis.model.linking.entity_head import project
+from deixis.model.networks.in_torch import TorchNetwork
 from deixis.model.training.loop import Run
 from deixis.model.training.network.batches import IGNORED, Batch
 from deixis.model.training.network.start import HEADS
@@ -41,7 +44,7 @@ class Network(nn.Module):
         self.bert = Bert(
             read_packed(weights / WEIGHTS), config, preset_taps(settings, config), settings.dropout
         )
-        self.presets = [Heads(config["hidden_size"]) for _ in HEADS]
+        self.presets = [TorchNetwork(heads_blueprint(config["hidden_size"])) for _ in HEADS]
         self.heads = nn.ModuleList(self.presets)
         for heads, name in zip(self.presets, HEADS, strict=True):
             if (weights / name).exists():
@@ -69,7 +72,7 @@ class Objective:
             states = self.network.bert(batch.windows)
             words, places, names = map(on_device, (batch.words, batch.places, batch.names))
             read = [
-                (heads.spans(rows, *words), heads.entities(rows, places, names))
+                (span_logits(heads, rows, *words), project(heads, rows, places, names))
                 for heads, rows in zip(self.network.presets, states, strict=True)
             ]
             rows = on_device(linked)

@@ -117,10 +117,10 @@ class Poser:
             block = make_block(lesson.text, mentions[rows], antecedents, near, [None] * len(rows), retrieval)
             for variant in self._variants(block, answers[rows], asked[:, 0], random):
                 pairs = _without(find_candidates(variant, self._store), hidden)
-                inputs = vars(ranker_input(variant, pairs, self._store, self._features)).items()
+                inputs = ranker_input(variant, pairs, self._store, self._features)._asdict().items()
                 arrays = {
-                    name: (t.half() if t.is_floating_point() else t).numpy()
-                    for name, t in inputs
+                    name: array.astype(np.float16) if array.dtype.kind == "f" else array
+                    for name, array in inputs
                     if name != "pair_vectors"
                 }
                 yield Exercise(arrays, pairs.entities == answers[rows][pairs.mentions], asked)

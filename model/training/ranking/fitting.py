@@ -16,7 +16,9 @@ from deixis.model.bundle.weights import save_weights
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.linking.description_head import Describer, entity_words
 from deixis.model.linking.features.inputs import CURRENT_FEATURES
-from deixis.model.linking.ranker import Choice, Ranker, RankerInput
+from deixis.model.linking.ranker import Choice, RankerInput, rank, ranker_blueprint
+from deixis.model.networks.in_torch import TorchNetwork
+from deixis.model.networks.operations import Value
 from deixis.model.training.catalogue.counting import FACTS
 from deixis.model.training.genres import FOLDS
 from deixis.model.training.lessons.labelling import LESSONS
@@ -47,10 +49,8 @@ def train_neural_ranker(job: Job, preset: str) -> None:
 def train_ranker(job: Job, preset: str, folds: Folds, features: FeatureNames, taps: tuple[int, ...]) -> None:
     run = Run(job.settings.seed, job.device, job.scratch)
     exercises, vectors = _exercises(job, unpacked(job).store, folds, features, run)
-    torch.manual_seed(run.seed)
-    ranker = Ranker(features)
-    _fit(ranker, exercises, vectors, job.settings.ranker_epochs, run)
-    save_weights(ranker.cpu(), job.out / preset_file(preset, "ranker"))
+    ranker = _fitted(features, exercises, vectors, job.settings.ranker_epochs, run)
+    save_weights(ranker, job.out / preset_file(preset, "ranker"))
     untuned = Preset(taps=taps, threshold=0.5, certainty_power=1, features=features)
     (job.out / PRESET).write_text(untuned.model_dump_json())
 
@@ -67,9 +67,7 @@ def _exercises(
         words = list(
             map(entity_words, (titles[row] for row in rows), facts["definition"].take(rows).to_pylist())
         )
-        store = with_newcomers(
-            store, rows, Describer.open(job.inputs["describer"] / DESCRIBER).describe(words)[0]
-        )
+        store = with_newcomers(store, rows, Describer(job.inputs["describer"] / DESCRIBER).describe(words)[0])
     tuning = [lesson for lesson in read_lessons(job.inputs["lessons"] / LESSONS) if lesson.part == "tune"]
     is_held_out = facts["is_held_out"].to_numpy()
     posers = {
@@ -90,7 +88,11 @@ def _exercises(
     return [exercise for part in parts for exercise in part], store.vectors
 
 
-def _fit(ranker: Ranker, exercises: list[Exercise], vectors: VectorTable, epochs: int, run: Run) -> None:
+def _fitted(
+    features: FeatureNames, exercises: list[Exercise], vectors: VectorTable, epochs: int, run: Run
+) -> TorchNetwork:
+    torch.manual_seed(run.seed)
+    ranker = TorchNetwork(ranker_blueprint(features))
     size = MENTIONS_PER_STEP["cpu" if run.device == "cpu" else "cuda"]
     mentions = sum(len(exercise.truths) for exercise in exercises)
     steps, items = run.shuffled(len(exercises), 1 + size * len(exercises) // mentions, epochs)
@@ -102,7 +104,7 @@ def _fit(ranker: Ranker, exercises: list[Exercise], vectors: VectorTable, epochs
             **{name: t.float() if t.is_floating_point() else t for name, t in tensors.items()}
         )
         is_labelled, is_name, is_judged = run.tensor(truths).T
-        verdict, right = ranker(inputs), run.tensor(np.flatnonzero(is_right))
+        verdict, right = rank(ranker, features, inputs), run.tensor(np.flatnonzero(is_right))
         first, second = (_surprise(choice, inputs, right) for choice in (verdict.first, verdict.second))
         total: torch.Tensor = ((FIRST_PASS_WEIGHT * first + second) * is_labelled).sum()
         if verdict.spans is not None:
@@ -114,8 +116,9 @@ def _fit(ranker: Ranker, exercises: list[Exercise], vectors: VectorTable, epochs
         return joined([exercises[i] for i in items(step)], vectors)
 
     run.fit("ranker", {ranker: 3e-3}, steps, batch, loss, decay=0.1)
+    return ranker
 
 
-def _surprise(choice: Choice, inputs: RankerInput, right: torch.Tensor) -> torch.Tensor:
+def _surprise(choice: Choice, inputs: RankerInput, right: torch.Tensor) -> Value:
     """The right answer is NIL wherever the true entity is not among the candidates."""
     return -choice.nil.index_put([inputs.pair_mentions[right]], choice.pairs[right])

@@ -16,6 +16,7 @@ from deixis.index.search.exact import Search
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection.mentions import TRAITS, Mentions, span_names
+from deixis.model.heads import Heads
 from deixis.model.linking.candidates import NEIGHBOURS
 from deixis.model.text.passages import Passage
 from deixis.model.training.lessons.labelling import LESSONS
@@ -107,9 +108,7 @@ class NetworkReader:
                 states = self._network.bert([passage.window.pieces for passage in passages])
             presets = []
             for heads, rows in zip(self._network.presets, states, strict=True):
-                parts = heads.read_together(passages, rows.float())
-                queries = torch.cat([part.queries for part in parts]).cpu().split(list(map(len, parts)))
-                found = (replace(part, queries=own) for part, own in zip(parts, queries, strict=True))
+                found = iter(Heads.run_by(heads.runner).read_together(passages, rows))
                 presets.append([Mentions.join(list(islice(found, len(windows)))) for windows in cut])
             yield presets
 
@@ -120,16 +119,16 @@ def linked_spans(lesson: Lesson) -> Ints:
 
 
 def _as_arrays(documents: list[Mentions], search: Search) -> dict[str, np.ndarray]:
-    queries = torch.cat([mentions.queries for mentions in documents])
+    queries = np.concatenate([mentions.queries for mentions in documents])
     columns = ("starts", "ends", "given", "certainty", "types", "traits")
     arrays = {name: np.concatenate([getattr(mentions, name) for mentions in documents]) for name in columns}
-    weights = queries[:, CONTEXT_DIMENSIONS:].norm(dim=1, keepdim=True)
+    weights = np.linalg.norm(queries[:, CONTEXT_DIMENSIONS:], axis=1, keepdims=True)
     return {name: arrays[name].astype(np.int32) for name in columns[:3]} | {
         "certainty": arrays["certainty"].astype(np.float32),
         "types": arrays["types"].astype(np.float16),
         "traits": arrays["traits"].astype(SMALL_TRAITS),
         # The name half follows from the words, but for its length.
-        "queries": torch.cat([queries[:, :CONTEXT_DIMENSIONS], weights], dim=1).half().numpy(),
+        "queries": np.hstack([queries[:, :CONTEXT_DIMENSIONS], weights]).astype(np.float16),
         "neighbours": search.search(queries, NEIGHBOURS).astype(np.int32),
         "counts": np.array(list(map(len, documents))),
     }
@@ -151,6 +150,6 @@ class Readings(Sequence[Reading]):
         starts, ends, given = (own[name].astype(np.int64) for name in ("starts", "ends", "given"))
         contexts, weights = np.hsplit(own["queries"].astype(np.float32), [CONTEXT_DIMENSIONS])
         names = name_vectors(span_names(lesson.text, starts, ends))
-        queries = torch.from_numpy(np.concatenate([contexts, weights * names], axis=1))
+        queries = np.hstack([contexts, weights * names])
         rest = (own["certainty"], own["types"].astype(np.float32), queries, own["traits"].astype(TRAITS))
         return Reading(lesson, Mentions(starts, ends, given, *rest), own["neighbours"].astype(np.int64))

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +24,20 @@ from deixis.model.bundle.manifest import FORMAT
 from deixis.model.bundle.search_index import check_library, load_search
 from deixis.model.detection.readers import BertReader
 from deixis.model.encoder.bert import Layer
+from deixis.model.encoder.onnx_encoder import OnnxEncoder
+from deixis.model.encoder.onnx_graph import write_graph
 from deixis.model.encoder.runtimes import Encoder
 from deixis.model.encoder.torch_encoder import TorchEncoder
 from deixis.model.engine import Engine, Pipeline
-from deixis.model.heads import Heads
+from deixis.model.heads import Heads, heads_blueprint
 from deixis.model.linking.calibration import Ranking
 from deixis.model.linking.candidates import NEIGHBOURS
 from deixis.model.linking.features.inputs import CURRENT_FEATURES
-from deixis.model.linking.ranker import Ranker
+from deixis.model.linking.ranker import ranker_blueprint
 from deixis.model.linking.scorers import ByRanker
+from deixis.model.networks.in_onnx import onnx_runner
+from deixis.model.networks.in_torch import TorchNetwork
+from deixis.model.networks.operations import Weights
 from deixis.model.runtime.devices import claim_thread
 from deixis.model.text.windows import WindowCutter
 from deixis.model.training.settings import Settings
@@ -61,16 +67,12 @@ def run_synthetic(entities: int, documents: int, device: str, search: str, threa
         index = load_search(
             search, VectorTable.open(folder), lambda: popularity, device, Cache(folder), "synthetic"
         )
-        heads = Heads(int(CONFIG["hidden_size"])).to(device).eval()
-        # The spans are given, so the untrained detector should find nothing more.
-        heads.spans.score.bias.data[:] = -100
         words = [f"W{number:05}" for number in range(WORDS)]
         (folder / "vocab.txt").write_text("\n".join(["[UNK]", "[CLS]", "[SEP]", *words]))
         reader = BertReader(WindowCutter(folder / "vocab.txt", lower_case=False))
-        pipeline = Pipeline(
-            reader, Ranking(ByRanker(Ranker(CURRENT_FEATURES).to(device).eval())), threshold=0
-        )
-        backend = Backend(_random_encoder(device, folder), heads, index)
+        scorer = ByRanker(_arrays(TorchNetwork(ranker_blueprint(CURRENT_FEATURES))), CURRENT_FEATURES)
+        pipeline = Pipeline(reader, Ranking(scorer), threshold=0)
+        backend = Backend(_random_encoder(device, folder), _random_heads(device), index)
         pipelines: dict[DetectorName, Callable[[], Pipeline]] = {"bert": lambda: pipeline}
         linker = Linker(
             Engine("synthetic", device, threads, store, (), backend, pipelines, None, STANDINGS[FORMAT])
@@ -82,9 +84,9 @@ def run_synthetic(entities: int, documents: int, device: str, search: str, threa
         rate = documents / (time.perf_counter() - began)
 
         claim_thread()
-        queries = torch.randn(QUERIES, DIMENSIONS, device=device)
+        queries = random.standard_normal((QUERIES, DIMENSIONS), np.float32)
         began = time.perf_counter()
-        for batch in queries.split(MENTIONS_PER_DOCUMENT):
+        for batch in np.split(queries, QUERIES // MENTIONS_PER_DOCUMENT):
             index.search(batch, NEIGHBOURS)
         return {
             "synthetic": "random encoder, random vectors",
@@ -116,6 +118,19 @@ def _random_store(count: int, folder: Path, random: np.random.Generator) -> Stor
     return Store.open(folder, VectorTable.open(folder))
 
 
+def _arrays(network: TorchNetwork) -> Weights:
+    return {name: weight.numpy() for name, weight in network.state_dict().items()}
+
+
+def _random_heads(device: str) -> Heads:
+    network = TorchNetwork(heads_blueprint(int(CONFIG["hidden_size"]))).eval()
+    # The spans are given, so the untrained detector should find nothing more.
+    network.weight("spans.score.bias").data[:] = -100
+    return Heads.run_by(
+        partial(onnx_runner, _arrays(network)) if device == "cpu" else network.to(device).runner
+    )
+
+
 def _random_encoder(device: str, folder: Path) -> Encoder:
     width = int(CONFIG["hidden_size"])
     shapes = {"words.weight": (WORDS + 3, width), "positions.weight": (512, width)}
@@ -128,8 +143,5 @@ def _random_encoder(device: str, folder: Path) -> Encoder:
     }
     if device != "cpu":
         return TorchEncoder(weights, CONFIG, [Settings.layers], device)
-    from deixis.model.encoder.onnx_encoder import OnnxEncoder
-    from deixis.model.encoder.onnx_graph import write_graph
-
     write_graph(weights, CONFIG, [Settings.layers], folder / "encoder.onnx")
     return OnnxEncoder(folder / "encoder.onnx")

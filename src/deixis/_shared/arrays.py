@@ -1,5 +1,7 @@
 """Array types and the few array idioms that several modules share."""
 
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,10 @@ def unit(vectors: NDArray[Any]) -> Floats:
     lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
     scaled: Floats = vectors / np.maximum(lengths, 1e-12)
     return scaled
+
+
+def split_rows(rows: NDArray[Any], counts: Iterable[int]) -> list[NDArray[Any]]:
+    return [rows[low:high] for low, high in pairwise(accumulate(counts, initial=0))]
 
 
 def rank_in_group(sorted_groups: Ints) -> Ints:

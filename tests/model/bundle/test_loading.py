@@ -105,8 +105,23 @@ def test_a_device_that_is_not_there_stops_the_load(load_tiny, device, message):
         load_tiny(device=device)
 
 
+def test_a_cpu_serves_without_torch_from_the_first_start_on(tiny, tmp_path):
+    code = f"""
+import sys
+from deixis import CustomEntity, Linker
+import deixis._cli, deixis.app.server
+
+linker = Linker.load({str(tiny / "bundle")!r}, device="cpu", cache_dir={str(tmp_path)!r})
+for options in ({{}}, {{"detector": "hmm"}}, {{"candidates": [CustomEntity("own", "Balan")]}}):
+    assert linker.link({SENTENCE!r}, expressions=True, summary=True, **options).mentions
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.mark.parametrize("device", ["cuda", "auto"])
 def test_a_gpu_that_faiss_cannot_use_is_never_passed_over_silently(load_tiny, monkeypatch, device):
+    monkeypatch.setattr("deixis.model.runtime.devices._has_gpu_driver", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "init", lambda: None)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)

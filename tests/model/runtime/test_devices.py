@@ -1,4 +1,4 @@
-"""The torch encoder, ranker and search on each device. These need no download, FAISS or service."""
+"""The torch encoder and search on each device. These need no download, FAISS or service."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,14 +7,12 @@ import pytest
 import torch
 from tiny_world import write_encoder
 
-from deixis.index.search.exact import TorchSearch
+from deixis.index.search.torch_search import TorchSearch
 from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, VectorTable, packed
 from deixis.model.encoder import bert
 from deixis.model.encoder.packed import EMBEDDING_RANGE, WEIGHT_RANGE, read_packed, rounded, write_packed
 from deixis.model.encoder.pretrained import read_config, read_weights
 from deixis.model.encoder.torch_encoder import TorchEncoder
-from deixis.model.linking.features.inputs import ALL_FEATURES
-from deixis.model.linking.ranker import Ranker, RankerInput
 from deixis.model.runtime.devices import claim_thread
 from deixis.model.text.shapes import SHAPE_STEP, SHAPES
 
@@ -33,7 +31,8 @@ def torch_encoder(folder, device):
 
 
 def least_cosine(ones, others):
-    return torch.cosine_similarity(torch.cat(ones).float().cpu(), torch.cat(others).float().cpu()).min()
+    sides = (torch.cat(list(map(torch.as_tensor, side))).float().cpu() for side in (ones, others))
+    return torch.cosine_similarity(*sides).min()
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -83,7 +82,8 @@ def test_the_int8_graph_matches_torch_and_changes_no_bit_in_a_batch(folder, tmp_
     )
     assert least_cosine(states, encoder.encode(WINDOWS)) < 0.9
     assert all(
-        torch.equal(rows, encoder.encode([window])[0]) for rows, window in zip(states, windows, strict=True)
+        np.array_equal(rows, encoder.encode([window])[0])
+        for rows, window in zip(states, windows, strict=True)
     )
 
 
@@ -92,38 +92,8 @@ def test_the_torch_search_finds_the_best_rows_across_its_parts(device):
     random = np.random.default_rng(0)
     vectors = VectorTable(packed(random.standard_normal((70_000, DIMENSIONS), np.float32)))
     planted = np.array([[0, 69_999], [65_536, 65_535], [12, 40_000]])
-    queries = torch.from_numpy(3 * vectors[planted[:, 0]] + 2 * vectors[planted[:, 1]])
-    assert (TorchSearch(vectors, device).search(queries.to(device), 2) == planted).all()
-
-
-@pytest.mark.parametrize("device", DEVICES)
-@torch.inference_mode()
-def test_the_rankers_probabilities_add_up_and_match_the_cpus(device):
-    torch.manual_seed(0)
-    # The last mention has no candidates.
-    owners = torch.arange(5).repeat_interleave(6)
-    problem = RankerInput(
-        mention_features=torch.randn(6, len(ALL_FEATURES.mention)),
-        queries=torch.randn(6, CONTEXT_DIMENSIONS),
-        documents=torch.zeros(6, dtype=torch.int64),
-        same_name=torch.tensor([0, 1, 2, 0, 3, 4]),
-        antecedents=torch.tensor([[-1, -1]] * 4 + [[1, 2], [-1, -1]]),
-        proposals=torch.tensor([[0, 4], [0, 9], [5, 9], [10, 12], [0, 0], [20, 25]]),
-        span_features=torch.randn(6, len(ALL_FEATURES.span)),
-        pair_mentions=owners,
-        pair_entities=torch.arange(30) % 11,
-        pair_features=torch.randn(30, len(ALL_FEATURES.pair)),
-        pair_vectors=torch.nn.functional.normalize(torch.randn(30, CONTEXT_DIMENSIONS)),
-    )
-    ranker = Ranker(ALL_FEATURES).eval()
-    expected = ranker(problem)
-    verdict = ranker.to(device)(problem.to(device))
-    choice = verdict.second
-    assert torch.allclose(
-        choice.nil.exp().cpu().index_add(0, owners, choice.pairs.exp().cpu()), torch.ones(6)
-    )
-    assert torch.allclose(choice.pairs.cpu(), expected.second.pairs, atol=1e-3)
-    assert torch.allclose(verdict.spans.cpu(), expected.spans, atol=1e-3)
+    queries = 3 * vectors[planted[:, 0]] + 2 * vectors[planted[:, 1]]
+    assert (TorchSearch(vectors, device).search(queries, 2) == planted).all()
 
 
 def test_packing_keeps_a_vectors_direction_and_leaves_zeros_alone():

@@ -1,0 +1,1 @@
+"""The small networks are each written once, and run in torch or in ONNX Runtime."""

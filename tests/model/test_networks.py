@@ -1,0 +1,84 @@
+"""Each small network gives the same in ONNX Runtime, which serves it, as in torch, which trains it."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from deixis.index.vectors import CONTEXT_DIMENSIONS
+from deixis.model.detection.span_head import LONGEST_WORDS, span_logits
+from deixis.model.heads import heads_blueprint
+from deixis.model.linking.description_head import BAGS, described, describer_blueprint
+from deixis.model.linking.entity_head import LONGEST_PIECES, project
+from deixis.model.linking.features.inputs import ALL_FEATURES
+from deixis.model.linking.ranker import RankerInput, rank, ranker_blueprint
+from deixis.model.networks.in_onnx import onnx_runner
+from deixis.model.networks.in_torch import TorchNetwork
+
+pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+WIDTH, PIECES = 32, 3 * LONGEST_PIECES
+
+
+def noise(*shape):
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+
+
+def agreed(blueprint, forward, inputs, device):
+    network = TorchNetwork(blueprint).eval()
+    weights = {name: 0.1 * noise(*shape) for name, shape in blueprint.shapes.items()}
+    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
+    served, trained = onnx_runner(weights, forward)(*inputs), network.to(device).runner(forward)(*inputs)
+    for one, other in zip(served, trained, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-4, strict=True)
+    return served
+
+
+@pytest.mark.parametrize("words", [0, 1, LONGEST_WORDS, 30])
+def test_the_detection_head(device, words):
+    inputs = noise(PIECES, WIDTH), 2 * np.arange(words), 2 * np.arange(words) + 1
+    (logits,) = agreed(heads_blueprint(WIDTH), lambda *given: [span_logits(*given)], inputs, device)
+    assert logits.shape == (words, LONGEST_WORDS, 2)
+
+
+@pytest.mark.parametrize("places", [[], [(0, 1, 1), (0, 5, 9), (0, 2, PIECES - 1)]])
+def test_the_entity_head(device, places):
+    inputs = noise(PIECES, WIDTH), np.array(places, int).reshape(-1, 3), noise(len(places), 128)
+    queries, *_ = agreed(heads_blueprint(WIDTH), lambda *x: list(vars(project(*x)).values()), inputs, device)
+    assert queries.shape == (len(places), 256)
+
+
+@pytest.mark.parametrize("owners", [[], [3], np.arange(5).repeat(6)], ids=["no pair", "one", "many"])
+def test_the_ranker_whose_probabilities_add_up(device, owners):
+    owners = np.array(owners, int)
+    inputs = RankerInput(
+        mention_features=noise(6, len(ALL_FEATURES.mention)),
+        queries=noise(6, CONTEXT_DIMENSIONS),
+        documents=np.array([0, 0, 0, 0, 0, 1]),
+        same_name=np.array([0, 1, 2, 0, 3, 0]),
+        antecedents=np.array([[-1, -1]] * 4 + [[1, 2], [-1, -1]]),
+        proposals=np.array([[0, 4], [0, 9], [5, 9], [10, 12], [0, 0], [0, 5]]),
+        span_features=noise(6, len(ALL_FEATURES.span)),
+        pair_mentions=owners,
+        pair_entities=np.arange(len(owners)) % 11,
+        pair_features=noise(len(owners), len(ALL_FEATURES.pair)),
+        pair_vectors=noise(len(owners), CONTEXT_DIMENSIONS) / 11,
+    )
+
+    def forward(net, *given):
+        verdict = rank(net, ALL_FEATURES, RankerInput(*given))
+        return [*verdict.second, verdict.spans]
+
+    pairs, nil, _ = agreed(ranker_blueprint(ALL_FEATURES), forward, inputs, device)
+    assert np.exp(nil) + np.bincount(owners, np.exp(pairs), 6) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("tells_types", [True, False])
+@pytest.mark.parametrize("bags", [[], [0, 0, 2, 4]], ids=["no known word", "some"])
+def test_the_describer(device, bags, tells_types):
+    bags = np.array(bags, int)
+    inputs = np.arange(len(bags)), bags, np.bincount(bags, minlength=2 * BAGS)
+    forward = partial(described, tells_types=tells_types)
+    contexts, *types = agreed(describer_blueprint(9, tells_types), forward, inputs, device)
+    assert np.linalg.norm(contexts, axis=1) == pytest.approx([1, 1])
+    assert len(types) == tells_types
