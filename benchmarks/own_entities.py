@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from deixis import CustomEntity, Document, Linker
-from deixis._shared.arrays import Floats, Ints
+from deixis._shared.arrays import Bools, Floats, Ints
 from deixis.index.aliases import Entries
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import bare_title, name_key
@@ -53,8 +53,8 @@ class SearchWithout:
     def __init__(self, search: Search, rows: Ints) -> None:
         self._search, self._rows, self.kind, self.device = search, rows, search.kind, search.device
 
-    def search(self, queries: Floats, count: int) -> Ints:
-        found = self._search.search(queries, count)
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
+        found = self._search.search(queries, count, is_known)
         return np.where(np.isin(found, self._rows), NO_ENTITY, found)
 
 

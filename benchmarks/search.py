@@ -10,7 +10,7 @@ import numpy as np
 
 from deixis import Linker
 from deixis._bench.service import read_documents
-from deixis._shared.arrays import Floats, Ints
+from deixis._shared.arrays import Bools, Floats, Ints
 from deixis._shared.files import build_once
 from deixis.index.search.exact import Search
 from deixis.index.search.faiss_search import FastScanSearch
@@ -29,9 +29,9 @@ class Recorded:
     inner: Search
     queries: list[Floats] = field(default_factory=list)
 
-    def search(self, queries: Floats, count: int) -> Ints:
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
         self.queries.append(queries)
-        return self.inner.search(queries, count)
+        return self.inner.search(queries, count, is_known)
 
 
 def timed(search: Search, queries: Floats) -> tuple[Ints, float]:

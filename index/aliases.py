@@ -71,7 +71,7 @@ class AliasTable:
         np.save(cache / "alias_keys.npy", keys[order])
         for count in COUNTS:
             entries[count] = np.minimum(entries[count], np.iinfo(np.uint16).max)
-        np.save(cache / "alias_entries.npy", entries[order].astype(SMALL_ENTRY))
+        np.save(cache / "alias_entries.npy", entries.take(order).astype(SMALL_ENTRY))
 
     def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]:
         """The entries of all the names, each beside the index of its name."""
@@ -89,7 +89,7 @@ class AliasTable:
         hashes = hash_keys(keys)
         ranges = np.searchsorted(self._keys, hashes), np.searchsorted(self._keys, hashes, side="right")
         owners, places = expand_ranges(*ranges)
-        return owners, self._entries[places].astype(ENTRY)
+        return owners, self._entries.take(places).astype(ENTRY)
 
 
 def trim(name: str) -> str:
@@ -121,10 +121,11 @@ def evidence(entries: Entries) -> Ints:
 
 def merge_entries(keys: NDArray[np.uint64], entries: Entries) -> Keyed:
     order = np.lexsort((entries["entity"], keys))
-    keys, entries = keys[order], entries[order]
+    # On records, `take` is seven times as fast as indexing.
+    keys, entries = keys[order], entries.take(order)
     differs = (keys[1:] != keys[:-1]) | (entries["entity"][1:] != entries["entity"][:-1])
     firsts = np.flatnonzero(np.concatenate([[True], differs])[: len(keys)])
-    merged = entries[firsts]
+    merged = entries.take(firsts)
     for count in COUNTS:
         merged[count] = np.add.reduceat(entries[count], firsts)
     merged["sources"] = np.bitwise_or.reduceat(entries["sources"], firsts)
@@ -181,7 +182,7 @@ def _from_titles(entities: pa.Table, popularity: Ints) -> Iterator[Keyed]:
     keys, entries = _forms(titles, best_first, _short_forms)
     order = np.argsort(keys, kind="stable")
     kept = order[rank_in_group(keys[order]) < SHORT_FORMS_PER_NAME]
-    yield keys[kept], entries[kept]
+    yield keys[kept], entries.take(kept)
 
 
 def _forms(

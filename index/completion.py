@@ -29,7 +29,7 @@ class Completions:
     @classmethod
     def of(cls, forms: Iterable[Form]) -> "Completions":
         entries = np.fromiter(forms, ENTRY)
-        entries = entries[np.argsort(entries["key"], kind="stable")]
+        entries = entries.take(np.argsort(entries["key"], kind="stable"))
         return cls(*(np.ascontiguousarray(entries[field]) for field in ("key", "row", "weight")))
 
     @classmethod

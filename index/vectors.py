@@ -1,6 +1,7 @@
 """The entity vectors: a learned context half, and a name half that follows from the title."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
@@ -42,11 +43,17 @@ class VectorTable:
     def derive(entities: Path, context_codes: Path, cache: Path) -> None:
         titles = tables.read_table(entities, ["title"])["title"]
         rows = blank_rows(cache, len(titles))
-        for members, contexts in stored_contexts(safetensors.numpy.load_file(context_codes)):
-            rows[members, :CONTEXT_BYTES] = packed(contexts)
-        for low in range(0, len(titles), ROWS_IN_CACHE):
-            names = [bare_title(title) for title in titles[low : low + ROWS_IN_CACHE].to_pylist()]
-            rows[low : low + ROWS_IN_CACHE, CONTEXT_BYTES:] = packed(name_vectors(names))
+
+        def unpack_contexts() -> None:
+            for members, contexts in stored_contexts(safetensors.numpy.load_file(context_codes)):
+                rows[members, :CONTEXT_BYTES] = packed(contexts)
+
+        with ThreadPoolExecutor(1) as pool:
+            unpacking = pool.submit(unpack_contexts)
+            for low in range(0, len(titles), ROWS_IN_CACHE):
+                names = [bare_title(title) for title in titles[low : low + ROWS_IN_CACHE].to_pylist()]
+                rows[low : low + ROWS_IN_CACHE, CONTEXT_BYTES:] = packed(name_vectors(names))
+            unpacking.result()
         rows.flush()
 
     def __len__(self) -> int:
@@ -76,8 +83,9 @@ def stored_contexts(stored: Mapping[str, np.ndarray]) -> Iterator[tuple[Ints, Fl
         members = np.flatnonzero(stored["tiers"] == tier)
         codes, centroids, rotation = (stored[f"{tier}.{part}"] for part in ("codes", "centroids", "rotation"))
         firsts = centroids.shape[1] * np.arange(len(centroids))
-        for low in range(0, len(members), ROWS_IN_CACHE):
-            part = slice(low, low + ROWS_IN_CACHE)
+        # Few products, since numpy's threads spin for a while after each.
+        for low in range(0, len(members), ROWS_AT_ONCE):
+            part = slice(low, low + ROWS_AT_ONCE)
             rotated = centroids.reshape(-1, centroids.shape[2]).take(firsts + codes[part], axis=0)
             yield members[part], rotated.reshape(-1, CONTEXT_DIMENSIONS) @ rotation
 

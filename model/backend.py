@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deixis._shared.arrays import Floats, Ints
+from deixis._shared.arrays import Ints, split_rows
 from deixis.index.search.exact import Search
 from deixis.model.detection.mentions import Mentions
 from deixis.model.encoder.runtimes import Encoder
@@ -32,13 +32,17 @@ class Backend:
         assert self.heads
         return self.heads.read(passages, states)
 
-    def neighbours(self, queries: Floats) -> Ints:
+    def neighbours(self, lookups: Sequence[Lookup]) -> list[Ints]:
         assert self.search
-        return self.search.search(queries, NEIGHBOURS) if len(queries) else np.zeros((0, NEIGHBOURS), int)
+        queries = np.concatenate([lookup.queries for lookup in lookups])
+        is_known = np.concatenate([lookup.is_known for lookup in lookups])
+        none = np.zeros((0, NEIGHBOURS), int)
+        rows = self.search.search(queries, NEIGHBOURS, is_known) if len(queries) else none
+        return split_rows(rows, (len(lookup.queries) for lookup in lookups))
 
     def answer(self, work: Work) -> object:
         """One document's work by itself, with no scheduler."""
         if isinstance(work, Read):
             alone = ([passage] for passage in work.passages)
             return [self.read(one, self.encode([one[0].window.pieces]))[0] for one in alone]
-        return self.neighbours(work.queries) if isinstance(work, Lookup) else None
+        return self.neighbours([work])[0] if isinstance(work, Lookup) else None

@@ -18,7 +18,7 @@ from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.engine import Engine, Pipeline
 from deixis.model.linking.blocks import block_rows, make_block
 from deixis.model.linking.calibration import Ranked, Ranking, settle_spans
-from deixis.model.linking.candidates import NEIGHBOURS, find_candidates
+from deixis.model.linking.candidates import NEIGHBOURS, find_candidates, known_names
 from deixis.model.linking.concepts import among_names, as_concept
 from deixis.model.linking.correcting import corrected
 from deixis.model.reply import as_result, linked_mentions
@@ -90,11 +90,12 @@ def rank_mentions(
             continue
         part, sets = mentions[rows], [allowed[row] for row in rows]
 
-        # a. Search the index with each query.
+        # a. Search the index with each query, and most widely for names that the alias table lacks.
         neighbours = np.full((len(rows), NEIGHBOURS), NO_ENTITY)
         if retrieval != "aliases":
             open_rows = np.flatnonzero([rows is None for rows in sets])
-            neighbours[open_rows] = yield Lookup(part.queries[open_rows], len(rows))
+            is_known = known_names(store.aliases, part.names(text)) & (retrieval != "dense")
+            neighbours[open_rows] = yield Lookup(part.queries[open_rows], is_known[open_rows], len(rows))
         elif ranked:
             yield Pause()
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis._shared.arrays import Floats, Ints
+from deixis._shared.arrays import Bools, Floats, Ints
 from deixis._shared.types import CustomEntity, Entity
 from deixis.index.aliases import COUNTS, Entries, pair_codes
 from deixis.index.entities import NO_ENTITY
@@ -134,6 +134,6 @@ class JoinedSearch:
         self._base, self._own, self._own_rows = base, own, np.append(own_rows, NO_ENTITY)
         self._vectors = _Column(base_vectors, own_vectors, len(base_vectors))
 
-    def search(self, queries: Floats, count: int) -> Ints:
-        rows = [self._base.search(queries, count), self._own_rows[self._own.search(queries, count)]]
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
+        rows = [self._base.search(queries, count, is_known), self._own_rows[self._own.search(queries, count)]]
         return best_of(np.concatenate(rows, axis=1), queries, self._vectors, count)

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from deixis._shared.arrays import Floats, Ints
+from deixis._shared.arrays import Bools, Floats, Ints
 from deixis.index.store import Column
 
 
@@ -12,8 +12,11 @@ class Search(Protocol):
     kind: str
     device: str
 
-    def search(self, queries: Floats, count: int) -> Ints:
-        """For each query, the rows of the `count` best entities, best first. -1 fills a short row."""
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
+        """For each query, the rows of the `count` best entities, best first. -1 fills a short row.
+
+        For a query that `is_known`, a search may save time by keeping to the best known entities.
+        """
 
 
 def best_of(shortlists: Ints, queries: Floats, vectors: Column, count: int) -> Ints:

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from deixis._shared.arrays import Floats, Ints, unit
+from deixis._shared.arrays import Bools, Floats, Ints, unit
 from deixis._shared.errors import DeviceError
 from deixis.index.search.exact import best_of
 from deixis.index.search.faiss_library import faiss
 from deixis.index.vectors import (
     CONTEXT_DIMENSIONS,
     DIMENSIONS,
-    ROWS_AT_ONCE,
-    ROWS_IN_CACHE,
     VectorTable,
     balancing_rotation,
 )
@@ -30,11 +28,13 @@ POPULAR = 60_000
 MOST_BY_CONTEXT = 2_000_000
 # The lists grow in number and in length alike, so a query's cost grows with the root of the size.
 # More of them take longer to fill.
-LISTS_PER_ROOT = {"context": 1.7, "name": 0.85}
+LISTS_PER_ROOT = 0.85
 VECTORS_PER_CENTRE = 32
+ADDED_AT_ONCE = 8192
 # For each index: the lists that a query probes, and the shortlist that it takes.
-PROBES = {"context": 136, "name": 6}
+PROBES = {"context": 68, "name": 6}
 SHORTLISTS = {"popular": 48, "context": 72, "name": 24}
+KNOWN_NAMES_SHORTLIST = 16
 
 
 class FastScanSearch:
@@ -60,42 +60,64 @@ class FastScanSearch:
         sample = vectors[_spread(best_first, TRAINING_VECTORS)][:, :CONTEXT_DIMENSIONS]
         rotation = balancing_rotation(sample, CODE_PARTS // 2)
         np.save(cache / "rotation.npy", rotation)
+        # Not numpy's product, whose threads spin for a while after each.
+        turn = faiss.LinearTransform(CONTEXT_DIMENSIONS, CONTEXT_DIMENSIONS)
+        faiss.copy_array_to_vector(rotation.ravel(), turn.A)
+        turn.is_trained = True
 
         def rotated(rows: Ints) -> Floats:
-            turned = np.empty((len(rows), DIMENSIONS), np.float32)
-            for low in range(0, len(rows), ROWS_IN_CACHE):
-                part = turned[low : low + ROWS_IN_CACHE]
-                part[:] = vectors[rows[low : low + ROWS_IN_CACHE]]
-                part[:, :CONTEXT_DIMENSIONS] = part[:, :CONTEXT_DIMENSIONS] @ rotation.T
+            turned = vectors[rows]
+            turned[:, :CONTEXT_DIMENSIONS] = turn.apply(turned[:, :CONTEXT_DIMENSIONS])
             return turned
 
-        def fill(name: str, codes: Any, index: Any, rows: Ints) -> None:
+        def train(codes: Any, index: Any, rows: Ints) -> Any:
             codes.pq.cp.min_points_per_centroid, codes.pq.cp.niter = 1, 10
             index.train(rotated(_spread(rows, min(TRAINING_VECTORS, max(len(rows), 16)))))
-            parts = np.array_split(rows, 1 + len(rows) // ROWS_AT_ONCE)
-            for part in tqdm(parts, desc=f"Building the {name} index", unit="part"):
-                index.add_with_ids(rotated(part), part)
-            faiss.write_index(index, str(cache / f"{name}.faiss"))
+            return index
 
+        members = {
+            "popular": best_first[:POPULAR],
+            "context": best_first[POPULAR:MOST_BY_CONTEXT],
+            "name": best_first[POPULAR:],
+        }
         flat = faiss.IndexPQFastScan(DIMENSIONS, CODE_PARTS, 4, faiss.METRIC_INNER_PRODUCT)
-        fill("popular", flat, faiss.IndexIDMap(flat), np.sort(best_first[:POPULAR]))
-        for half, (name, end) in enumerate({"context": MOST_BY_CONTEXT, "name": None}.items()):
-            rows = np.sort(best_first[POPULAR:end])
-            if lists := math.ceil(LISTS_PER_ROOT[name] * len(rows) ** 0.5):
-                centres = _centres(rotated(_spread(rows, VECTORS_PER_CENTRE * lists)), half, lists)
+        indexes = {"popular": train(flat, faiss.IndexIDMap(flat), members["popular"])}
+        for half, name in enumerate(("context", "name")):
+            if lists := math.ceil(LISTS_PER_ROOT * len(members[name]) ** 0.5):
+                centres = _centres(rotated(_spread(members[name], VECTORS_PER_CENTRE * lists)), half, lists)
                 index = faiss.IndexIVFPQFastScan(centres, DIMENSIONS, lists, CODE_PARTS, 4, flat.metric_type)
                 index.by_residual = True
-                fill(name, index, index, rows)
+                indexes[name] = train(index, index, members[name])
 
-    def search(self, queries: Floats, count: int) -> Ints:
-        directions = unit(queries)
+        indexes["popular"].add_with_ids(rotated(members["popular"]), members["popular"])
+        for low in tqdm(
+            range(POPULAR, len(best_first), ADDED_AT_ONCE), desc="Building the index", unit="part"
+        ):
+            turned = rotated(rows := best_first[low : low + ADDED_AT_ONCE])
+            indexes["name"].add_with_ids(turned, rows)
+            if (room := MOST_BY_CONTEXT - low) > 0:
+                indexes["context"].add_with_ids(turned[:room], rows[:room])
+        for name, index in indexes.items():
+            faiss.write_index(index, str(cache / f"{name}.faiss"))
+
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
+        is_known = np.zeros(len(queries), bool) if is_known is None else is_known
+        rows = np.empty((len(queries), count), np.int64)
+        for chosen, shortlists in ((is_known, {"popular": KNOWN_NAMES_SHORTLIST}), (~is_known, SHORTLISTS)):
+            if chosen.any():
+                rows[chosen] = self._best(unit(queries[chosen]), count, shortlists)
+        return rows
+
+    def _best(self, directions: Floats, count: int, shortlists: dict[str, int]) -> Ints:
         turned = directions.copy()
         # Unlike a matrix product, this sums in the same order for any number of queries.
         turned[:, :CONTEXT_DIMENSIONS] = np.einsum(
             "qd,ed->qe", turned[:, :CONTEXT_DIMENSIONS], self._rotation
         )
         found = [
-            index.search(turned, max(count, SHORTLISTS[name]))[1] for name, index in self._indexes.items()
+            self._indexes[name].search(turned, max(count, length))[1]
+            for name, length in shortlists.items()
+            if name in self._indexes
         ]
         return best_of(np.concatenate(found, axis=1), directions, self._vectors, count)
 
@@ -131,7 +153,7 @@ class FlatSearch:
         # FAISS's own default leaves matrix products to batches of hundreds of queries.
         faiss.cvar.distance_compute_blas_threshold = 8 * DIMENSIONS
 
-    def search(self, queries: Floats, count: int) -> Ints:
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
         rows: Ints = self._index.search(unit(queries), count)[1]
         return rows
 
@@ -156,7 +178,7 @@ class GpuSearch:
                 whole[part] = vectors[part]
             self._index.add(np.asarray(whole))
 
-    def search(self, queries: Floats, count: int) -> Ints:
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
         rows: Ints = self._index.search(unit(queries), count)[1]
         return rows
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from deixis._shared.arrays import Floats, Ints, unit
+from deixis._shared.arrays import Bools, Floats, Ints, unit
 from deixis.index.vectors import VectorTable
 
 
@@ -17,7 +17,7 @@ class TorchSearch:
             (part.start, torch.from_numpy(vectors[part]).to(device, self._dtype)) for part in vectors.parts()
         ]
 
-    def search(self, queries: Floats, count: int) -> Ints:
+    def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
         directions = torch.from_numpy(unit(queries)).to(self.device, self._dtype)
         scores, rows = [], []
         for first_row, vectors in self._parts:

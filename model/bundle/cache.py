@@ -11,7 +11,7 @@ from deixis._shared.files import build_once
 from deixis.model.bundle.manifest import fingerprint
 
 # Raise this whenever the code that derives a part changes what it writes.
-CACHE_VERSION = 5
+CACHE_VERSION = 6
 SIZES = "sizes.json"
 
 

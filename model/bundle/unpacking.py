@@ -34,9 +34,11 @@ class Unpacked:
 
     def search(self, library: str, device: str) -> Search:
         """The tables are Python's work and the index is not, so a first start makes them side by side."""
+        # The vectors are Python's work too, and the index waits for them.
+        vectors = self.vectors
         with ThreadPoolExecutor(1) as pool:
             unpacking = pool.submit(self._tables)
-            search = load_search(library, self.vectors, self._popularity, device, self.cache, self.digests)
+            search = load_search(library, vectors, self._popularity, device, self.cache, self.digests)
             unpacking.result()
         return search
 

@@ -1,5 +1,6 @@
 """Gathers each mention's candidates: from the index, from its aliases, and from its longer names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from deixis._shared.arrays import Bools, Floats, Ints, rank_in_group
 from deixis.index.aliases import COUNTS, ENTRY, Entries, evidence, pair_codes
 from deixis.index.entities import NO_ENTITY
-from deixis.index.store import Column, Store
+from deixis.index.store import Aliases, Column, Store
 from deixis.index.vectors import ROWS_AT_ONCE
+from deixis.model.detection.proposals import KNOWN_EVIDENCE
 from deixis.model.linking.blocks import Block
 
 NEIGHBOURS = 10
@@ -33,6 +35,14 @@ class Pairs:
 
     def where(self, kept: Bools) -> "Pairs":
         return Pairs(self.mentions[kept], self.entities[kept], self.entries[kept], self.totals, self.outside)
+
+
+def known_names(aliases: Aliases, names: Sequence[str]) -> Bools:
+    """Whether the alias table has good evidence that some entity goes by each."""
+    owners, entries = aliases.lookup(names)
+    is_known = np.zeros(len(names), bool)
+    is_known[owners[(evidence(entries) >= KNOWN_EVIDENCE) & (entries["entity"] != NO_ENTITY)]] = True
+    return is_known
 
 
 def find_candidates(block: Block, store: Store) -> Pairs:

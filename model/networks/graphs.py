@@ -1,12 +1,12 @@
 """Writes an ONNX graph by doing arithmetic on its nodes, as if they were tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 # The domain of ONNX Runtime's own operators.
 FUSED = "com.microsoft"
@@ -14,11 +14,12 @@ TO_THE_END = np.iinfo(np.int64).max
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, outer: "Graph | None" = None) -> None:
+        """The body of a loop lies within an outer graph, and may use its nodes."""
         self._inputs: list[ValueInfoProto] = []
         self._constants: list[TensorProto] = []
         self._steps: list[NodeProto] = []
-        self._names = (f"value{number}" for number in count())
+        self.names: Iterator[str] = outer.names if outer else map("value{}".format, count())
 
     def input(self, name: str, dtype: Any) -> "Node":
         node = Node(self, name, np.dtype(dtype))
@@ -27,7 +28,7 @@ class Graph:
 
     def constant(self, value: Any, dtype: Any = None) -> "Node":
         array = np.asarray(value, dtype)
-        self._constants.append(numpy_helper.from_array(array, name := next(self._names)))
+        self._constants.append(numpy_helper.from_array(array, name := next(self.names)))
         return Node(self, name, array.dtype)
 
     def op(
@@ -39,15 +40,18 @@ class Graph:
     def op_of_several(
         self, kind: str, inputs: Sequence["Node | None"], dtypes: Sequence[Any], **attributes: Any
     ) -> list["Node"]:
-        outputs = [Node(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
+        outputs = [Node(self, next(self.names), np.dtype(dtype)) for dtype in dtypes]
         taken, given = ([node.name if node else "" for node in nodes] for nodes in (inputs, outputs))
         self._steps.append(helper.make_node(kind, taken, given, **attributes))
         return outputs
 
-    def model(self, outputs: Sequence["Node"]) -> ModelProto:
+    def body(self, outputs: Sequence["Node"]) -> GraphProto:
         described = [node.described() for node in outputs]
+        return helper.make_graph(self._steps, "network", self._inputs, described, self._constants)
+
+    def model(self, outputs: Sequence["Node"]) -> ModelProto:
         return helper.make_model(
-            helper.make_graph(self._steps, "network", self._inputs, described, self._constants),
+            self.body(outputs),
             opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)],
             ir_version=8,
         )
@@ -81,7 +85,7 @@ class Node:
     __lt__, __le__ = _binary("Less", bool), _binary("LessOrEqual", bool)
     __eq__ = _binary("Equal", bool)  # type: ignore[assignment]
     abs, exp, log, sqrt = _unary("Abs"), _unary("Exp"), _unary("Log"), _unary("Sqrt")
-    relu, sigmoid = _unary("Relu"), _unary("Sigmoid")
+    __neg__, relu, sigmoid = _unary("Neg"), _unary("Relu"), _unary("Sigmoid")
 
     def described(self) -> ValueInfoProto:
         return helper.make_tensor_value_info(self.name, helper.np_dtype_to_tensor_dtype(self.dtype), None)

@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
-
-from deixis._shared.arrays import Floats, Ints, split_rows
+from deixis._shared.arrays import Ints
 from deixis.model.runtime.devices import claim_thread
 from deixis.model.runtime.fair_queue import FairQueue
 from deixis.model.runtime.pace import Pace
@@ -67,7 +65,7 @@ class Round:
 class SharedStages(Protocol):
     def encode(self, windows: Sequence[Ints]) -> list[Any]: ...
     def read(self, passages: Sequence[Passage], states: Sequence[Any]) -> Sequence[object]: ...
-    def neighbours(self, queries: Floats) -> Ints: ...
+    def neighbours(self, lookups: Sequence[Lookup]) -> list[Ints]: ...
 
 
 class Observer:
@@ -229,14 +227,10 @@ class Scheduler:
 
     def _look_up(self, taken: list[tuple[Job, Lookup]]) -> None:
         with self._timed("search"):
-            neighbours = _in_halves(self._neighbours, [step.queries for _, step in taken])
+            neighbours = _in_halves(self._backend.neighbours, [step for _, step in taken])
         with self._timed("rank"):
             for (job, _), answer in zip(taken, neighbours, strict=True):
                 self._advance(job, answer)
-
-    def _neighbours(self, queries: Sequence[Floats]) -> list[Ints]:
-        rows = self._backend.neighbours(np.concatenate(queries))
-        return split_rows(rows, map(len, queries))
 
     def _resume(self, taken: list[tuple[Job, Pause]]) -> None:
         with self._timed("prepare"):

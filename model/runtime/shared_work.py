@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from deixis._shared.arrays import Floats
+from deixis._shared.arrays import Bools, Floats
 from deixis.model.text.passages import Passage
 
 
@@ -20,6 +20,8 @@ class Lookup:
     """Answered with each query's neighbours. `mentions` is how many the document will then rank."""
 
     queries: Floats
+    # Whether the alias table knows the name, and so has its likely entities already.
+    is_known: Bools
     mentions: int
 
 

@@ -14,7 +14,7 @@ from deixis.model.bundle.manifest import Bundle
 from deixis.model.loading import Loader
 from deixis.model.pipeline import link_document
 from deixis.model.request import checked_request
-from deixis.model.runtime.shared_work import Lookup, Read, finish
+from deixis.model.runtime.shared_work import Read, finish
 from deixis.model.training import loop
 
 
@@ -59,7 +59,7 @@ def test_serving_keeps_its_tensors_on_the_device(cuda, tiny, tiny_linker):
                 return backend.read(
                     work.passages, backend.encode([item.window.pieces for item in work.passages])
                 )
-            return backend.neighbours(work.queries) if isinstance(work, Lookup) else None
+            return backend.answer(work)
 
         result = finish(link_document(engine, checked_request(engine, Document(text), Options())), answer)
     assert backend.encoder.runtime == "torch-fp16"

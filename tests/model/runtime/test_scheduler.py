@@ -95,10 +95,10 @@ def test_running_out_of_memory_in_the_search_splits_it_too(tiny_linker, monkeypa
     texts = [SENTENCE] * 4
     expected = tiny_linker.link_many(texts)
 
-    def search(queries, count, real=tiny_linker._engine.backend.search.search):
+    def search(queries, count, is_known, real=tiny_linker._engine.backend.search.search):
         if len(queries) > 1:
             raise torch.OutOfMemoryError
-        return real(queries, count)
+        return real(queries, count, is_known)
 
     monkeypatch.setattr(tiny_linker._engine.backend.search, "search", search)
     assert tiny_linker.link_many(texts) == expected
