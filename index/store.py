@@ -34,6 +34,9 @@ class Entities(Protocol):
 
     def entity(self, row: int) -> Entity: ...
 
+    def title(self, row: int) -> str:
+        """The one that it is ranked by, which a user's name for an article does not change."""
+
     def resolve(self, references: Sequence[str | int]) -> Ints: ...
 
     def starting_with(self, prefix: str, limit: int) -> Ints: ...

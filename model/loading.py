@@ -13,7 +13,7 @@ from deixis._shared.errors import BundleError
 from deixis._shared.types import CustomEntity, DetectorName
 from deixis.index.entities import NO_ENTITY
 from deixis.index.own.corrections import Corrections
-from deixis.index.own.entities import STANDINGS, own_store, own_vectors
+from deixis.index.own.entities import STANDINGS, Standing, own_store, own_vectors
 from deixis.index.own.joining import JoinedSearch, join_stores, joined_rows
 from deixis.index.own.spotting import Spotter
 from deixis.index.search.exact import Search
@@ -116,7 +116,7 @@ class Loader:
             backend=backend,
             pipelines=pipelines,
             describer=cache(self._describer) if DESCRIBER in self.bundle.files else None,
-            own_standing=STANDINGS[self.bundle.manifest.format],
+            own_standing=self._own_standing,
         )
 
     def _neural(self, device: str) -> tuple[Backend, Pipeline]:
@@ -225,6 +225,10 @@ class Loader:
                 usable.append((item, row))
         return Corrections(usable)
 
+    @property
+    def _own_standing(self) -> Standing:
+        return STANDINGS[self.bundle.manifest.format]
+
     @cached_property
     def _own_rows(self) -> Ints:
         return joined_rows(self.base_store, self._own_entities)
@@ -236,7 +240,7 @@ class Loader:
     def _store(self) -> Store:
         if not self._own_entities:
             return self.base_store
-        own = own_store(self._own_entities, *self._own_described, STANDINGS[self.bundle.manifest.format])
+        own = own_store(self._own_entities, *self._own_described, self._own_standing)
         return own if self._is_own_only else join_stores(self.base_store, own, self._own_rows)
 
     def _search(self, device: str) -> Search:

@@ -18,7 +18,8 @@ def test_a_packed_copy_passes_the_check(tiny, tmp_path):
         return subprocess.run(command, env=variables, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     run("--model", tiny / "bundle", "--pack", tmp_path / "small")
-    report = json.loads(
-        run("--model", tmp_path / "small", "--device", "cpu", "--vectors", "500", "--documents", "4")
-    )
+    sizes = "--vectors", "500", "--documents", "4", "--workers", "2"
+    report = json.loads(run("--model", tmp_path / "small", "--device", "cpu", *sizes))
     assert (report["entities"], report["vectors"], report["search"]) == (61, 500, "faiss-fast-scan")
+    assert report["documents a second, by processes"].keys() == {"1", "2"}
+    assert report["ms a document"].keys() == {"prepare", "encode", "detect", "search", "rank"}

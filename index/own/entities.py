@@ -49,6 +49,9 @@ class OwnEntities:
     def __len__(self) -> int:
         return len(self._entities)
 
+    def title(self, row: int) -> str:
+        return self._entities[row].name
+
     def entity(self, row: int) -> Entity:
         own = self._entities[row]
         description = own.description and own.description[:DESCRIPTION_SHOWN]

@@ -59,6 +59,9 @@ class _Entities:
     def __len__(self) -> int:
         return len(self.base) + len(self.own)
 
+    def title(self, row: int) -> str:
+        return self.base.title(row) if row < len(self.base) else self.own.title(row - len(self.base))
+
     def entity(self, row: int) -> Entity:
         if row >= len(self.base):
             return self.own.entity(row - len(self.base))

@@ -15,7 +15,7 @@ from deixis.model.networks.operations import Forward, Runner, Weights
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    # Each core runs a pass of its own, which is faster than sharing one.
+    # Each core runs a pass of its own, which is faster than sharing one. With more, ScatterND races.
     options.intra_op_num_threads = 1
     # A plan is kept for each input shape, and nearly every pass has a new one.
     options.enable_mem_pattern = False

@@ -22,6 +22,19 @@ def test_the_least_known_entities_are_indexed_by_name_alone_and_still_found(tmp_
     assert found.ravel().tolist() == list(range(500))
 
 
+def test_a_known_name_keeps_to_the_best_known_entities_whatever_shares_its_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(faiss_search, "POPULAR", 50)
+    vectors = VectorTable(packed(np.random.default_rng(0).standard_normal((500, DIMENSIONS), np.float32)))
+    FastScanSearch.derive(vectors, -np.arange(500), tmp_path)
+    search, rows = FastScanSearch(tmp_path, vectors), np.array([7, 300, 7, 300])
+    is_known = np.array([True, True, False, False])
+    found = search.search(vectors[rows], 10, is_known)
+    assert found[[0, 2, 3], 0].tolist() == [7, 7, 300]
+    assert set(found[1]) <= set(range(50))
+    for place in np.arange(4)[:, None]:
+        assert (search.search(vectors[rows[place]], 10, is_known[place]) == found[place]).all()
+
+
 def test_on_macos_faiss_starts_its_own_openmp_with_one_thread(monkeypatch):
     seen = []
     stand_in = SimpleNamespace(omp_get_max_threads=lambda: seen.append(dict(os.environ)))

@@ -177,10 +177,8 @@ def _region(evidence: Evidence) -> Columns:
     is_followed = np.array(list(map(bool, following)))[pairs.mentions]
     fits = np.zeros(len(is_followed), bool)
     for pair in np.flatnonzero(is_followed & (evidence.titles["shape"] & Shape.HAS_COMMA > 0)).tolist():
-        title, word = (
-            evidence.store.entities.entity(int(pairs.entities[pair])).title,
-            following[pairs.mentions[pair]],
-        )
+        title = evidence.store.entities.title(int(pairs.entities[pair]))
+        word = following[pairs.mentions[pair]]
         fits[pair] = bool(word and _shortens(name_key(word[0]), name_key(title.rpartition(", ")[2])))
     return {
         "region_follows": fits,

@@ -121,8 +121,8 @@ def tune(job: Job, without_fold: int) -> None:
 
 def average(job: Job, stages: Sequence[str]) -> None:
     """Networks that were tuned from one start can be averaged. The encoder is saved as it will be served."""
-    states = [Network(job.inputs["start"], job.inputs[name], job.settings).state_dict() for name in stages]
-    network = Network(job.inputs["start"], job.inputs[stages[0]], job.settings)
+    networks = [Network(job.inputs["start"], job.inputs[name], job.settings) for name in stages]
+    network, states = networks[0], [one.state_dict() for one in networks]
     network.load_state_dict({name: torch.stack([one[name] for one in states]).mean(0) for name in states[0]})
     network.save(job.out)
     write_packed(read_packed(job.out / WEIGHTS), job.out / WEIGHTS)

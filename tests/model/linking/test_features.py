@@ -9,6 +9,7 @@ from tiny_world import SENTENCE
 
 from deixis import BundleError, CustomEntity
 from deixis.index.own.entities import Standing, own_store
+from deixis.index.own.joining import join_stores, joined_rows
 from deixis.model.bundle.feature_names import FORMAT_1_FEATURES
 from deixis.model.bundle.manifest import MANIFEST, Bundle, preset_file, write_manifest
 from deixis.model.linking.features.inputs import ALL_FEATURES, CURRENT_FEATURES
@@ -100,9 +101,14 @@ def test_a_feature_of_a_later_release_is_refused_by_name(load_tiny, bundle_copy)
         ("Salem", [0, 0, 0], [0, 0, 0]),
     ],
 )
-def test_the_word_after_a_town_may_spell_or_abbreviate_its_region(text, fits, others):
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_the_word_after_a_town_may_spell_or_abbreviate_its_region(text, fits, others, is_renamed):
     towns = [CustomEntity(name, name) for name in ("Salem, Oregon", "Salem, New Hampshire", "Salem (film)")]
     store = own_store(towns, np.ones((3, 128), np.float32), np.zeros(3, int), Standing(1, 1))
+    if is_renamed:
+        twin = [CustomEntity("office-7", "Our western office", same_as="Salem, Oregon")]
+        own = own_store(twin, np.ones((1, 128), np.float32), np.zeros(1, int), Standing(1, 1))
+        store = join_stores(store, own, joined_rows(store, twin))
     block = SimpleNamespace(text=text, ends=np.array([5]))
     pairs = SimpleNamespace(mentions=np.zeros(3, int), entities=np.arange(3))
     evidence = Evidence(block, pairs, store, None, None)
