@@ -244,15 +244,15 @@ class Loader:
         return own if self._is_own_only else join_stores(self.base_store, own, self._own_rows)
 
     def _search(self, device: str) -> Search:
-        own = own_vectors(self._own_entities, self._own_described[0]) if self._own_entities else None
-        if own and self._is_own_only:
-            return exact_search(self.search, own, device)
-        base, vectors = self.unpacked.search(self.search, device), self.unpacked.vectors
-        if not own:
-            return base
+        if not self._own_entities:
+            return self.unpacked.search(self.search, device)
+        own = own_vectors(self._own_entities, self._own_described[0])
         # A second FAISS index on a GPU would reserve working memory of its own.
-        beside = exact_search(self.search if device == "cpu" else "torch", own, device)
-        return JoinedSearch(base, vectors, beside, own, self._own_rows)
+        exact = exact_search(self.search if device == "cpu" else "torch", own, device)
+        if self._is_own_only:
+            return exact
+        base = self.unpacked.search(self.search, device)
+        return JoinedSearch(base, self.unpacked.vectors, exact, own, self._own_rows)
 
     @cached_property
     def _own_entities(self) -> list[CustomEntity]:
