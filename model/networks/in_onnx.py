@@ -87,8 +87,9 @@ class _GraphOperations:
         return self.sums(values, groups, distinct)[groups]
 
     def largest(self, matrix: Node, count: int) -> Node:
-        inputs = matrix, self.graph.constant([count], np.int64)
-        return self.graph.op_of_several("TopK", inputs, [np.float32, np.int64])[0]
+        # With a spare row, since up to ONNX Runtime 1.30 a TopK of no rows kills the process.
+        inputs = self.padded(matrix, rows=1), self.graph.constant([count], np.int64)
+        return self.graph.op_of_several("TopK", inputs, [np.float32, np.int64])[0][:-1]
 
     def range_means(self, rows: Node, firsts: Node, lasts: Node, longest: int) -> Node:
         places, firsts = self.places(rows), firsts[:, None]
