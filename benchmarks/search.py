@@ -34,15 +34,17 @@ class Recorded:
         return self.inner.search(queries, count, is_known)
 
 
+def searched(search: Search, queries: Floats, count: int, at_once: int) -> Ints:
+    parts = (queries[low : low + at_once] for low in range(0, len(queries), at_once))
+    return np.concatenate([search.search(part, count) for part in parts])
+
+
 def timed(search: Search, queries: Floats) -> tuple[Ints, float]:
     """The rows found, and a query's milliseconds in a second pass, which has the tables paged in."""
     for _ in range(2):
         began = time.perf_counter()
-        found = [
-            search.search(part, NEIGHBOURS)
-            for part in np.array_split(queries, len(queries) // QUERIES_AT_ONCE)
-        ]
-    return np.concatenate(found), round(1000 * (time.perf_counter() - began) / len(queries), 3)
+        found = searched(search, queries, NEIGHBOURS, QUERIES_AT_ONCE)
+    return found, round(1000 * (time.perf_counter() - began) / len(queries), 3)
 
 
 def on_real_queries(corpus: Path) -> dict[str, float]:
@@ -52,9 +54,7 @@ def on_real_queries(corpus: Path) -> dict[str, float]:
     linker.link_many(document.text for document in read_documents(corpus))
     queries = np.concatenate(recorded.queries)
     exact = TorchSearch(engine.store.vectors, "cpu")
-    best = np.concatenate(
-        [exact.search(part, 1) for part in np.array_split(queries, 1 + len(queries) // 512)]
-    )
+    best = searched(exact, queries, 1, 512)
     claim_thread()
     found, milliseconds = timed(recorded.inner, queries)
     recall = round(100 * float((found == best).any(axis=1).mean()), 1)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Ints, split_rows
 from deixis.index.names import name_vectors
 from deixis.index.vectors import CONTEXT_DIMENSIONS, VectorHalf
 from deixis.model.detection.mentions import TRAITS, Mentions, beside_given, span_names, with_hints
@@ -38,7 +38,7 @@ class TaggerHeads(nn.Module):
             self.tag_scores(rows[upload(np.flatnonzero(passage.window.opens_word), rows.device)]).softmax(1)
             for passage, rows in zip(passages, states, strict=True)
         ]
-        on_host = np.split(torch.cat(tags).cpu().numpy(), np.cumsum(list(map(len, tags)))[:-1])
+        on_host = split_rows(torch.cat(tags).cpu().numpy(), map(len, tags))
         return [
             self._mentions(passage, rows, TaggedWords.of(passage.window, probabilities))
             for passage, rows, probabilities in zip(passages, states, on_host, strict=True)

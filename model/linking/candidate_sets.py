@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from pydantic import ValidationError
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Ints, split_rows
 from deixis._shared.errors import InputError
 from deixis._shared.text_files import first_problem
 from deixis._shared.types import Candidate, CustomEntity, Document, Span
@@ -46,9 +46,9 @@ class CandidateSets:
             return []
         references = [item.id if isinstance(item, CustomEntity) else item for item in self._flat]
         rows = entities.resolve(references)
-        parts = np.split(rows, np.cumsum([len(listed) for listed in self._lists.values()], dtype=np.int64))
+        parts = split_rows(rows, map(len, self._lists.values()))
         self._rows = {
-            key: np.unique(part[part != NO_ENTITY]) for key, part in zip(self._lists, parts, strict=False)
+            key: np.unique(part[part != NO_ENTITY]) for key, part in zip(self._lists, parts, strict=True)
         }
         return list(dict.fromkeys(references[i] for i in np.flatnonzero(rows == NO_ENTITY)))
 

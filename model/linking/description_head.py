@@ -57,8 +57,7 @@ def describer_blueprint(words: int, tells_types: bool = True) -> Blueprint:
     }
     if tells_types:
         layers |= {"kinds.0": Linear(width, 256), "kinds.2": Linear(256, len(ENTITY_TYPES))}
-    table = 0.05 * np.random.default_rng(0).standard_normal((words, WORD_DIMENSIONS), np.float32)
-    return Blueprint(layers, {"words.weight": table})
+    return Blueprint(layers, {"words.weight": np.zeros((words, WORD_DIMENSIONS), np.float32)})
 
 
 def known_words(entities: Sequence[Words], vocabulary: Ints) -> tuple[Ints, Ints]:

@@ -61,12 +61,8 @@ def _unary(kind: str) -> Callable[["Node"], "Node"]:
     return lambda node: node.graph.op(kind, node)
 
 
-def _binary(kind: str, dtype: Any = None, is_swapped: bool = False) -> Callable[["Node", Any], "Node"]:
-    def combine(node: "Node", other: Any) -> "Node":
-        pair = node, node.alike(other)
-        return node.graph.op(kind, *pair[:: -1 if is_swapped else 1], dtype=dtype)
-
-    return combine
+def _binary(kind: str, dtype: Any = None) -> Callable[["Node", Any], "Node"]:
+    return lambda node, other: node.graph.op(kind, node, node.alike(other), dtype=dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +75,7 @@ class Node:
 
     __add__ = __radd__ = _binary("Add")
     __mul__ = __rmul__ = _binary("Mul")
-    __sub__, __rsub__ = _binary("Sub"), _binary("Sub", is_swapped=True)
+    __sub__ = _binary("Sub")
     __truediv__, __pow__, __matmul__ = _binary("Div"), _binary("Pow"), _binary("MatMul")
     __and__, __or__, __invert__ = _binary("And"), _binary("Or"), _unary("Not")
     __lt__, __le__ = _binary("Less", bool), _binary("LessOrEqual", bool)

@@ -46,6 +46,7 @@ def train_describer(job: Job) -> None:
     torch.manual_seed(run.seed)
     vocabulary = np.unique(word_hashes(word for word, _ in counts.most_common(MOST_WORDS))).astype(np.int64)
     describer = TorchNetwork(describer_blueprint(len(vocabulary)))
+    torch.nn.init.normal_(describer.weight("words.weight"), std=0.05)
     rows, bags = known_words(words, vocabulary)
     borders = np.searchsorted(bags, BAGS * np.arange(len(words) + 1))
     steps, items = run.shuffled(len(words), BATCH, job.settings.describer_epochs)

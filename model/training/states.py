@@ -10,7 +10,7 @@ import torch
 import xxhash
 from tqdm import tqdm
 
-from deixis._shared.arrays import Floats, Ints
+from deixis._shared.arrays import Floats, Ints, split_rows
 from deixis._shared.files import build_once
 from deixis.index.tables import mapped_array
 from deixis.model.encoder.runtimes import Encoder
@@ -49,9 +49,7 @@ def _saved_states(folder: Path) -> dict[int, Floats]:
     saved: dict[int, Floats] = {}
     for shard in folder.glob("*.shard"):
         keys, lengths = np.load(shard / "windows.npy").tolist()
-        saved |= dict(
-            zip(keys, np.split(mapped_array(shard / "states.npy"), np.cumsum(lengths)[:-1]), strict=True)
-        )
+        saved |= dict(zip(keys, split_rows(mapped_array(shard / "states.npy"), lengths), strict=True))
     return saved
 
 

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from deixis._shared.arrays import Bools, Floats, Ints, expand_ranges, rank_in_group
+from deixis._shared.arrays import Bools, Floats, Ints, expand_ranges, rank_in_group, split_rows
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import name_vectors
 from deixis.index.store import Aliases
@@ -108,7 +108,7 @@ class BatchMaker:
         pieces = np.concatenate([window.pieces for window in windows])
         _, masked = expand_ranges(firsts, lasts + 1)
         pieces[masked] += self.cutter.mask - pieces[masked] % SHAPE_STEP
-        return np.split(pieces, np.cumsum(list(map(len, windows)))[:-1])
+        return split_rows(pieces, map(len, windows))
 
     def _answers(self, labels: Ints, is_scene: Bools) -> Ints:
         _, _, role, entity, kind = labels.T
