@@ -8,6 +8,7 @@ import numpy as np
 
 from deixis._shared.arrays import Ints, split_rows
 from deixis._shared.errors import InputError
+from deixis._shared.languages import ENGLISH
 from deixis._shared.options import Options
 from deixis._shared.types import CustomEntity, DetectorName
 from deixis.index.custom.clashes import is_number, shared_same_as, taken_id_problem, taken_ids
@@ -96,6 +97,8 @@ class Engine:
     has_types: bool = True
     # Fitted to the default detector's scores.
     adapter: Adapter | None = None
+    # Those that the bert detector reads.
+    languages: tuple[str, ...] = (ENGLISH,)
 
     @property
     def detector(self) -> DetectorName:

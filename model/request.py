@@ -6,6 +6,7 @@ from numbers import Integral
 
 from deixis._shared.arrays import Ints
 from deixis._shared.errors import InputError
+from deixis._shared.languages import AUTO, language_code
 from deixis._shared.offsets import Offsets
 from deixis._shared.options import Options
 from deixis._shared.types import Document, Span
@@ -14,6 +15,7 @@ from deixis.model.engine import Engine
 from deixis.model.linking.candidate_sets import CandidateSets
 from deixis.model.text.cleaning import CleanText
 from deixis.model.text.context import context_excerpts
+from deixis.model.text.language import detect_language
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Request:
     has_spans: bool
     candidates: CandidateSets
     options: Options
+    # The code that was given or detected.
+    language: str
 
     @property
     def callers_text(self) -> str:
@@ -55,7 +59,11 @@ def checked_request(engine: Engine, document: Document, options: Options) -> Req
     context = document.context or ""
     lead = context_excerpts(context, document.text)
     has_spans = document.spans is not None
-    return Request(lead + document.text, len(lead), context, ranges + len(lead), has_spans, sets, options)
+    language = language_code(AUTO if document.language is None else document.language)
+    if language == AUTO:
+        language = detect_language(document.text, context)
+    text = lead + document.text
+    return Request(text, len(lead), context, ranges + len(lead), has_spans, sets, options, language)
 
 
 def allowed_entities(request: Request, clean: CleanText, mentions: Mentions) -> list[Ints | None]:

@@ -61,6 +61,7 @@ class Loader:
         return Engine(
             model=f"{self.bundle.manifest.name}{suffix}-{self.bundle.version}",
             dump_date=self.bundle.manifest.dump_date,
+            languages=self.bundle.manifest.languages,
             device=device,
             threads=self.threads or usable_cores(),
             store=self.store(),

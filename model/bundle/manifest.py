@@ -17,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 from deixis._shared.errors import RESTORE, BundleError
 from deixis._shared.files import MANIFEST as MANIFEST
 from deixis._shared.files import file_digest
+from deixis._shared.languages import ENGLISH
 from deixis.index.vectors import VectorHalf
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.linking.ranker import FeatureNames
@@ -80,6 +81,8 @@ class Manifest(BaseModel):
     training: dict[str, Any]
     # Of the Wikipedia dump that `deixis index sync` took the entities from.
     dump_date: date | None = None
+    # The languages that its networks were trained on and that its entities have names in.
+    languages: tuple[str, ...] = (ENGLISH,)
 
 
 class LayerManifest(BaseModel):
@@ -209,6 +212,8 @@ class Bundle:
                 del fields["presets"][name]["features"]
             if preset.concept_threshold is None:
                 del fields["presets"][name]["concept_threshold"]
+        if self.manifest.languages != (ENGLISH,):
+            fields["languages"] = self.manifest.languages
         return fingerprint([fields, self.layer and self.layer.only])[:8]
 
     def digests(self, names: Iterable[str]) -> list[str]:

@@ -53,6 +53,8 @@ class Document:
     candidates: Candidates | None = None
     # Text that helps to link and is not itself linked: a title, the paragraphs before, a chat so far.
     context: str | None = None
+    # A code such as "de", or "auto". It replaces the language that is given for all the documents.
+    language: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
