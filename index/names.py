@@ -24,10 +24,14 @@ NOT_IN_KEY = bytes(
     byte for byte in range(256) if chr(byte) not in string.ascii_lowercase + string.digits + "+#"
 )
 WORD = re.compile(r"[a-z0-9+#]+")
+NOT_IN_WORD_TO_SPACE = bytes.maketrans(NOT_IN_KEY, b" " * len(NOT_IN_KEY))
+NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def folded(name: str) -> str:
-    return (name if name.isascii() else anyascii(name)).lower().replace("&", " and ")
+    # anyascii loops in Python, so it gets only the characters that it changes.
+    plain = name if name.isascii() else NOT_ASCII.sub(lambda run: anyascii(run[0]), name)
+    return plain.lower().replace("&", " and ")
 
 
 def name_key(name: str) -> str:
@@ -36,7 +40,7 @@ def name_key(name: str) -> str:
 
 
 def name_words(name: str) -> list[str]:
-    return WORD.findall(folded(name).replace(".", "").replace("'", ""))
+    return folded(name).encode().translate(NOT_IN_WORD_TO_SPACE, b".'").decode().split()
 
 
 def spaced(name: str) -> str:

@@ -25,8 +25,6 @@ NO_VECTOR = 255
 # Four bits a dimension, not eight, halve the largest table in memory and cost 0.1 F1 on aida-dev.
 ROW_BYTES, CONTEXT_BYTES = DIMENSIONS // 2, CONTEXT_DIMENSIONS // 2
 LEVELS = 7
-# The two numbers that each value of a byte stands for.
-PAIRS = np.stack(np.divmod(np.arange(256, dtype=np.float32), 16), axis=1) - LEVELS
 
 
 class VectorTable:
@@ -62,8 +60,7 @@ class VectorTable:
     def __getitem__(self, rows: Ints | slice) -> Floats:
         """Unit vectors whose halves weigh the same."""
         codes = self.rows[rows]
-        halves: Floats = PAIRS.view(np.int64).take(codes).view(np.float32)
-        halves = halves.reshape(*codes.shape[:-1], 2, DIMENSIONS // 2)
+        halves = _levels(codes).reshape(*codes.shape[:-1], 2, DIMENSIONS // 2)
         halves *= np.maximum(2 * np.einsum("...d,...d->...", halves, halves), 1)[..., None] ** -0.5
         return halves.reshape(*codes.shape[:-1], DIMENSIONS)
 
@@ -102,6 +99,15 @@ def packed(vectors: Floats) -> np.ndarray:
     levels = np.rint(vectors * (LEVELS / largest) + LEVELS).astype(np.uint8)
     codes: np.ndarray = levels[:, ::2] << 4 | levels[:, 1::2]
     return codes
+
+
+def _levels(codes: np.ndarray) -> Floats:
+    """The two numbers that each byte stands for. Arithmetic is several times as fast as a lookup."""
+    pairs = codes.astype("<u2")
+    # From 0x00AB to 0x0B0A, which is the bytes A and B.
+    pairs *= 0x1001
+    pairs >>= 4
+    return (pairs.view(np.int8) - LEVELS).astype(np.float32)
 
 
 def balancing_rotation(vectors: Floats, parts: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -110,7 +110,7 @@ class WindowTokenizer:
         # Unlike `encode`, the batch form lets other threads run.
         (encoding,) = self._tokenizer.encode_batch([text])
         tokens: Ints = np.array(encoding.ids, np.int64)
-        starts, ends = np.array(encoding.offsets, np.int64).reshape(-1, 2).T
+        starts, ends = np.fromiter(chain.from_iterable(encoding.offsets), np.int64).reshape(-1, 2).T
         # A composed letter's offsets leave out the marks that went into it.
         marks = {match.start(): match.end() for match in COMBINING_MARKS.finditer(text)}
         for token in np.flatnonzero(np.isin(ends, list(marks))) if marks else ():
