@@ -1,14 +1,15 @@
 """The FAISS inner-product indexes: fast-scan codes on a CPU, and flat half-precision vectors on a GPU."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from deixis._shared.arrays import Bools, Floats, Ints, unit
+from deixis.index.entities import NO_ENTITY
 from deixis.index.search.exact import best_of
 from deixis.index.search.faiss_library import faiss, require_gpu
 from deixis.index.vectors import CONTEXT_DIMENSIONS, DIMENSIONS, VectorTable, balancing_rotation
@@ -50,7 +51,7 @@ class FastScanSearch:
 
     @staticmethod
     def derive(vectors: VectorTable, popularity: Ints, cache: Path) -> None:
-        best_first = np.argsort(-popularity, kind="stable")
+        best_first = _best_first(popularity)
         sample = vectors[_evenly_spaced(best_first, TRAINING_VECTORS)][:, :CONTEXT_DIMENSIONS]
         rotation = balancing_rotation(sample, CODE_PARTS // 2)
         np.save(cache / "rotation.npy", rotation)
@@ -118,6 +119,10 @@ class FastScanSearch:
         return best_of(np.concatenate(found, axis=1), directions, self._vectors, count)
 
 
+def _best_first(popularity: Ints) -> Ints:
+    return np.argsort(-popularity, kind="stable")
+
+
 def _evenly_spaced(rows: Ints, count: int) -> Ints:
     return rows[np.linspace(0, len(rows) - 1, count).astype(np.int64)]
 
@@ -155,25 +160,36 @@ class FlatSearch:
 
 
 class GpuSearch:
-    """FAISS's GPU objects are not thread-safe: only one thread at a time may use this."""
+    """A flat index of all the vectors. Given their `popularity`, known names search only the most popular.
+
+    FAISS's GPU objects are not thread-safe: only one thread at a time may use this.
+    """
 
     kind = "faiss-gpu-flat"
 
-    def __init__(self, vectors: VectorTable, device: str) -> None:
+    def __init__(self, vectors: VectorTable, device: str, popularity: Ints | None = None) -> None:
         require_gpu(device)
-        self.device = device
+        self.device, self._resources = device, faiss.StandardGpuResources()
+        self._all, self._popular = self._index(vectors[part] for part in vectors.parts()), None
+        if popularity is not None:
+            rows = _best_first(popularity)[:POPULAR]
+            self._popular, self._popular_rows = self._index([vectors[rows]]), np.append(rows, NO_ENTITY)
+
+    def _index(self, parts: Iterable[Floats]) -> Any:
         config = faiss.GpuIndexFlatConfig()
-        config.device = int(device.removeprefix("cuda:"))
+        config.device = int(self.device.removeprefix("cuda:"))
         config.useFloat16 = True
-        self._resources = faiss.StandardGpuResources()
-        self._index = faiss.GpuIndexFlatIP(self._resources, DIMENSIONS, config)
-        # One call reserves the GPU's memory once. Each further one would copy all that came before.
-        with TemporaryFile() as file:
-            whole = np.memmap(file, np.float32, "w+", shape=(len(vectors), DIMENSIONS))
-            for part in vectors.parts():
-                whole[part] = vectors[part]
-            self._index.add(np.asarray(whole))
+        index = faiss.GpuIndexFlatIP(self._resources, DIMENSIONS, config)
+        # Each addition copies the index within the GPU, so for a moment it needs twice its size there.
+        for part in parts:
+            index.add(part)
+        return index
 
     def search(self, queries: Floats, count: int, is_known: Bools | None = None) -> Ints:
-        rows: Ints = self._index.search(unit(queries), count)[1]
+        rows, is_left = np.empty((len(queries), count), np.int64), np.ones(len(queries), bool)
+        if self._popular is not None and is_known is not None and is_known.any():
+            rows[is_known] = self._popular_rows[self._popular.search(unit(queries[is_known]), count)[1]]
+            is_left = ~is_known
+        if is_left.any():
+            rows[is_left] = self._all.search(unit(queries[is_left]), count)[1]
         return rows

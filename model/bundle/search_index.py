@@ -43,10 +43,12 @@ def load_search(
     cache: Cache,
     sources: object,
 ) -> Search:
-    if library != "faiss" or device != "cpu":
+    if library != "faiss":
         return exact_search(library, vectors, device)
-    from deixis.index.search.faiss_search import VERSION, FastScanSearch
+    from deixis.index.search.faiss_search import VERSION, FastScanSearch, GpuSearch
 
+    if device != "cpu":
+        return GpuSearch(vectors, device, popularity())
     # An older FAISS cannot read a newer one's files.
     folder = cache.part(
         "index", [sources, VERSION], lambda new: FastScanSearch.derive(vectors, popularity(), new)

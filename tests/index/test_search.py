@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from deixis.index.search import faiss_library, faiss_search
-from deixis.index.search.faiss_search import FastScanSearch
+from deixis.index.search.faiss_search import FastScanSearch, GpuSearch
 from deixis.index.vectors import DIMENSIONS, VectorTable, packed
 
 
@@ -33,6 +33,26 @@ def test_a_known_name_keeps_to_the_best_known_entities_whatever_shares_its_batch
     assert set(found[1]) <= set(range(50))
     for place in np.arange(4)[:, None]:
         assert (search.search(vectors[rows[place]], 10, is_known[place]) == found[place]).all()
+
+
+def test_the_gpus_index_is_filled_in_parts_and_known_names_keep_to_the_popular(monkeypatch):
+    """With FAISS's flat index for the CPU in the place of its twin."""
+    monkeypatch.setattr(faiss_search, "POPULAR", 5)
+    monkeypatch.setattr(faiss_search, "require_gpu", lambda device: None)
+    monkeypatch.setattr("deixis.index.vectors.ROWS_AT_ONCE", 64)
+    stand_ins = {
+        "StandardGpuResources": object,
+        "GpuIndexFlatConfig": SimpleNamespace,
+        "GpuIndexFlatIP": lambda resources, width, config: faiss.IndexFlatIP(width),
+    }
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(faiss, name, stand_in, raising=False)
+    vectors = VectorTable(packed(np.random.default_rng(0).standard_normal((500, DIMENSIONS), np.float32)))
+    queries, is_known = vectors[np.array([497, 300, 497, 300])], np.array([True, True, False, False])
+    found = GpuSearch(vectors, "cuda:0", np.arange(500)).search(queries, 6, is_known)
+    assert found[[0, 2, 3], 0].tolist() == [497, 497, 300]
+    assert sorted(found[1]) == [-1, *range(495, 500)]
+    assert GpuSearch(vectors, "cuda:0").search(queries, 1, is_known).ravel().tolist() == [497, 300] * 2
 
 
 def test_on_macos_faiss_starts_its_own_openmp_with_one_thread(monkeypatch):
