@@ -6,10 +6,12 @@ import runpy
 from pathlib import Path
 
 import pytest
+import spacy
 from tiny_world import ENTITIES
 
 from deixis._bench import baseline
 from deixis._bench.harness import Server
+from deixis._bench.tagger import Tagger
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 STAGES = {"prepare", "encode", "detect", "search", "rank"}
@@ -30,16 +32,29 @@ def test_the_service_and_the_baseline_take_turns_and_are_compared(
     monkeypatch.setitem(baseline.BERT_BASE, "num_hidden_layers", 1)
     monkeypatch.setattr(baseline.Baseline, "run", recording(baseline.Baseline.run))
     monkeypatch.setattr(Server, "send", recording(Server.send))
+    monkeypatch.setattr(Tagger, "run", recording(Tagger.run))
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ner").add_label("PERSON")
+    nlp.initialize()
+    nlp.to_disk(tmp_path / "tagger")
     corpus, plot = tiny / "data" / "corpora" / "aida-dev.jsonl", tmp_path / "plot.svg"
-    report = json.loads(deixis("bench", corpus, "--clients", 8, "--plot", plot, *tiny_flags))
-    assert turns[-6:] == [turn for share in (7, 7, 6) for turn in (("Baseline", share), ("Server", 20))]
+    flags = ["--clients", 8, "--plot", plot, "--spacy", tmp_path / "tagger", *tiny_flags]
+    report = json.loads(deixis("bench", corpus, *flags))
+    rounds = [[("Baseline", share), ("Server", 20), ("Tagger", 20)] for share in (7, 7, 6)]
+    assert turns[-9:] == [turn for turns_of_round in rounds for turn in turns_of_round]
     default, bert = report["variants"]["default"], report["baseline"]
     rates = default["clients"]["8"]
     assert rates["times_baseline"] == pytest.approx(rates["per_second"] / bert["per_second"], abs=0.01)
     assert rates["times_baseline_by_cpu"] == pytest.approx(bert["cpu_ms"] / rates["cpu_ms"], abs=0.01)
+    assert rates["cpu_against_spacy"] == pytest.approx(rates["cpu_ms"] / report["spacy"]["cpu_ms"], abs=0.01)
     assert (report["documents"], default["f1"]) == (20, 100)
     assert default["stage_ms_per_document"].keys() == STAGES
     assert "default" in plot.read_text()
+
+
+def test_a_missing_spacy_pipeline_is_named(deixis):
+    with pytest.raises(SystemExit, match=r"--spacy needs.*no_such_pipeline"):
+        deixis("bench", "--spacy", "no_such_pipeline")
 
 
 def test_without_torch_it_says_what_to_install(deixis, monkeypatch):

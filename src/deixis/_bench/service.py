@@ -10,6 +10,7 @@ from tqdm import trange
 
 from deixis._bench.baseline import Baseline
 from deixis._bench.harness import Load, Request, Server, Timings, serving
+from deixis._bench.tagger import Tagger
 from deixis._evaluation.corpus import LabelledDocument
 from deixis._evaluation.metrics import Annotation, compare, micro
 from deixis._shared.errors import DeixisError
@@ -27,13 +28,19 @@ def compare_with_baseline(
     baseline: Baseline,
     variants: Mapping[str, Sequence[str]],
     clients: Sequence[int],
+    tagger: Tagger | None = None,
 ) -> Report:
     """`variants` has the flags of each `deixis serve` to time, by name.
 
     The baseline and the servers take turns, so that other load on the host slows them alike. In each round,
-    the baseline encodes a share of the documents and each server, being much faster, links them all.
+    the baseline encodes a share of the documents. The servers and the tagger, being much faster, do them all.
     """
-    texts, passes, sentences = [document.text for document in documents], Timings(), Timings()
+    texts, passes, sentences, tagged = (
+        [document.text for document in documents],
+        Timings(),
+        Timings(),
+        Timings(),
+    )
     tokens = sum(len(baseline.tokens(text)) for text in texts) / len(texts)
     with ExitStack() as stack:
         runs = {name: _Run(_start(flags, stack), documents) for name, flags in variants.items()}
@@ -42,11 +49,15 @@ def compare_with_baseline(
             baseline.run(texts[number::ROUNDS], passes)
             for run in runs.values():
                 run.link_all(clients)
+            if tagger:
+                tagger.run(texts, tagged)
+        spacy = {"pipeline": tagger.name, "cpu_ms": tagged.summary()["cpu_ms"]} if tagger else None
         return {
             "documents": len(texts),
             "tokens_per_document": round(tokens),
             "baseline": passes.summary() | {"sentence_p50_ms": sentences.summary()["p50_ms"]},
-            "variants": {name: run.report(passes.summary(), tokens) for name, run in runs.items()},
+            "spacy": spacy,
+            "variants": {name: run.report(passes.summary(), spacy, tokens) for name, run in runs.items()},
         }
 
 
@@ -74,13 +85,13 @@ class _Run:
             if load.statuses.keys() != {200}:
                 raise DeixisError(f"The server refused some documents: {dict(load.statuses)}.")
 
-    def report(self, baseline: Report, tokens: float) -> Report:
+    def report(self, baseline: Report, spacy: Report | None, tokens: float) -> Report:
         loads, info = list(self._loads.values()), json.loads(self._server.get("/info")[1])
         sent = sum(len(load.latencies) for load in loads)
         return {
             **{name: info[name] for name in ("model", "runtime", "index", "threads")},
             "f1": self._f1(loads[0]),
-            "clients": {count: _rates(load, baseline, tokens) for count, load in self._loads.items()},
+            "clients": {count: _rates(load, baseline, spacy, tokens) for count, load in self._loads.items()},
             "sentence_p50_ms": self._sentences.summary()["p50_ms"],
             "stage_ms_per_document": {
                 stage: round(1000 * (total - self._stages_before.get(stage, 0)) / sent, 1)
@@ -103,11 +114,16 @@ class _Run:
         return round(100 * micro(comparisons).f1, 1)
 
 
-def _rates(load: Load, baseline: Report, tokens: float) -> Report:
+def _rates(load: Load, baseline: Report, spacy: Report | None, tokens: float) -> Report:
     rates = load.summary()
     return rates | {
         "tokens_per_second": round(rates["per_second"] * tokens),
         "times_baseline": round(rates["per_second"] / baseline["per_second"], 2),
-        # The processor's clock may not tick at all during a very short run.
-        "times_baseline_by_cpu": round(baseline["cpu_ms"] / rates["cpu_ms"], 2) if rates["cpu_ms"] else None,
+        "times_baseline_by_cpu": _ratio(baseline["cpu_ms"], rates["cpu_ms"]),
+        "cpu_against_spacy": spacy and _ratio(rates["cpu_ms"], spacy["cpu_ms"]),
     }
+
+
+def _ratio(cpu_ms: float, other_cpu_ms: float) -> float | None:
+    """None if a run was so short that the processor's clock did not tick."""
+    return round(cpu_ms / other_cpu_ms, 2) if other_cpu_ms else None

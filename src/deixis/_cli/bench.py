@@ -33,7 +33,12 @@ def bench(
     ] = None,
     also: Annotated[list[str] | None, Option(help=f"Time this too: {', '.join(VARIANTS)}.")] = None,
     clients: Annotated[list[int] | None, Option(min=1, show_default="1, 8 and 64")] = None,
-    workers: Annotated[int, Option(min=1, help="The server's processes.")] = 1,
+    workers: Annotated[
+        int | None, Option(min=1, help="The server's processes.", show_default="by device")
+    ] = None,
+    spacy: Annotated[
+        str | None, Option(metavar="PIPELINE", help="Compare processor time with this spaCy pipeline's NER.")
+    ] = None,
     documents: Annotated[int | None, Option(min=1, help="Use this many.", show_default="all, or 128")] = None,
     plot: Annotated[Path | None, Option(help="Draw F1 against speed into this PNG or SVG file.")] = None,
     synthetic: Annotated[
@@ -47,8 +52,8 @@ def bench(
 
     if unknown := set(also or ()) - VARIANTS.keys():
         raise InputError(f"--also must be one of {', '.join(VARIANTS)}, not {min(unknown)!r}.")
-    if synthetic and (corpus or also or plot or workers > 1 or loading.detector != "bert"):
-        raise InputError("--synthetic takes no corpus, --also, --plot, --workers or --detector.")
+    if synthetic and (corpus or also or plot or spacy or (workers or 1) > 1 or loading.detector != "bert"):
+        raise InputError("--synthetic takes no corpus, --also, --plot, --spacy, --workers or --detector.")
     if not synthetic and not find_spec("torch"):
         raise InputError("The benchmark's baseline needs the 'bench' extra. Install Deixis with it.")
     device, threads = resolve_device(loading.device), loading.threads or usable_cores()
@@ -65,11 +70,14 @@ def bench(
     else:
         from deixis._bench.baseline import Baseline
         from deixis._bench.service import compare_with_baseline
+        from deixis._bench.tagger import Tagger
 
+        tagger = Tagger(spacy) if spacy else None
         first = loading.preset if loading.detector == "bert" else loading.detector
         variants = {first: loading} | {name: replace(loading, **VARIANTS[name]) for name in also or ()}
-        flags = {name: [*variant.flags(), f"--workers={workers}"] for name, variant in variants.items()}
-        report |= compare_with_baseline(timed, Baseline(device, threads), flags, clients or CLIENTS)
+        shared = [f"--workers={workers}"] if workers else []
+        flags = {name: [*variant.flags(), *shared] for name, variant in variants.items()}
+        report |= compare_with_baseline(timed, Baseline(device, threads), flags, clients or CLIENTS, tagger)
     print(json.dumps(report, indent=2))
     if plot:
         from deixis._bench.plot import draw
