@@ -25,7 +25,7 @@ def require_torch(use: str, extra: str = "torch") -> None:
 
 def resolve_device(device: str) -> str:
     """Turn auto, cpu, cuda or cuda:N into cpu or cuda:N."""
-    if device == "cpu" or (device == "auto" and not _has_gpu_driver()):
+    if not may_be_gpu(device):
         return "cpu"
     if device == "auto" and not find_spec("torch"):
         logging.getLogger("deixis").warning(
@@ -56,6 +56,10 @@ def resolve_device(device: str) -> str:
             f"Update the driver, install a torch for an older CUDA, or pass --device cpu. ({error})"
         ) from error
     return f"cuda:{number}"
+
+
+def may_be_gpu(device: str) -> bool:
+    return device != "cpu" and (device != "auto" or _has_gpu_driver())
 
 
 def _has_gpu_driver() -> bool:

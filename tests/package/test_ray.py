@@ -12,6 +12,8 @@ import pytest
 import tiny_world
 from serving import PATIENCE_SECONDS, client_for, wait_until
 
+from deixis.model.runtime.devices import may_be_gpu
+
 # Binds every part of Ray to loopback. Ray reads it on import.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -21,7 +23,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
 
 @pytest.fixture(scope="module")
 def address():
-    cluster = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20)
+    """Its GPU exists only in Ray's books."""
+    cluster = ray.init(
+        "local", num_cpus=2, num_gpus=1, include_dashboard=False, object_store_memory=200 << 20
+    )
     address = cluster.address_info["gcs_address"]
     assert address.startswith("127.0.0.1:")
     yield address
@@ -44,6 +49,37 @@ def test_the_output_is_a_single_processs_even_if_a_worker_is_killed(address, dei
         actors("_Actor")[0].kill()
         assert first + job.stdout.read() == expected
         assert job.wait(PATIENCE_SECONDS) == 0
+
+
+@pytest.mark.parametrize(("room", "pool"), [(1, (1, 1)), (9, (2, 0.5))])
+def test_a_gpu_gets_as_many_actors_as_its_cores_and_memory_allow(address, room, pool):
+    from deixis._bulk.on_ray import actor_pool
+
+    count, share = actor_pool(1, lambda cores, gpus: min(cores, room // gpus))
+    assert (count, share["num_gpus"], share["num_cpus"]) == (*pool, 1)
+    assert actor_pool(1, None) == (2, {"num_cpus": 1, "num_gpus": 0})
+
+
+@pytest.mark.skipif(may_be_gpu("auto"), reason="a GPU's scores depend on the batch")
+def test_actors_that_share_a_gpu_give_a_single_processs_output(address, deixis, tiny, tmp_path):
+    lots = random.Random(0)
+    (tmp_path / "in.jsonl").write_text(
+        "\n".join(json.dumps(tiny_world.document(lots, "a")) for _ in range(70))
+    )
+    flags = [
+        tmp_path / "in.jsonl",
+        "--model",
+        tiny / "bundle",
+        "--cache-dir",
+        tiny / "cache",
+        "--threads",
+        "1",
+    ]
+    two_fit = "import deixis.model.bundle.gpu_processes as g; g.processes_that_fit = lambda *_: 2"
+    program = f"{two_fit}; from deixis._cli import main; main()"
+    command = [sys.executable, "-c", program, "link", *flags, "--ray", address]
+    output = subprocess.check_output(command, text=True, timeout=4 * PATIENCE_SECONDS)
+    assert output == deixis("link", *flags)
 
 
 @pytest.mark.parametrize("arguments", [{"api_key": ""}, {"api_key": " "}, {"api_key": None}, {}])

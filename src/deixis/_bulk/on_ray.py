@@ -1,7 +1,7 @@
 """The same job on Ray Data, with one model for each actor."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -19,12 +19,17 @@ try:
     import ray
     import ray.data
     from ray.data.block import BlockMetadata
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError as error:
     raise InputError("--ray needs the 'ray' extra. Install Deixis with it.") from error
 
 DOCUMENTS_PER_BLOCK = 64
 ITEM = TypeAdapter(Item)
 LOCAL = "local"
+# Ray counts a GPU in this many parts.
+GPU_PARTS = 10_000
+# From the processes that the cores allow for a GPU and the host's number of GPUs, the processes that fit.
+Fitting = Callable[[int, int], int]
 
 
 class _Datasource(ray.data.Datasource):  # type: ignore[misc,unused-ignore]
@@ -77,8 +82,10 @@ class _Actor:
         return pa.table(list(map(list, zip(*rows, strict=True))), schema=schema)
 
 
-def run_on_ray(job: BulkJob, done: int, address: str, threads: int, wants_gpu: bool) -> Iterator[Written]:
-    """`threads` is each actor's share of the cluster's cores."""
+def run_on_ray(
+    job: BulkJob, done: int, address: str, threads: int, fitting: Fitting | None
+) -> Iterator[Written]:
+    """`threads` is each actor's share of the cluster's cores. With no `fitting`, no GPU is used."""
     try:
         ray.init(address, log_to_driver=False, include_dashboard=False if address == LOCAL else None)
     except (ConnectionError, ValueError) as error:
@@ -88,19 +95,38 @@ def run_on_ray(job: BulkJob, done: int, address: str, threads: int, wants_gpu: b
     context.enable_progress_bars = False
     # Otherwise the reader's blocks are joined into ones of 128 MB, and one actor has all the work.
     context.target_max_block_size = 1 << 16
-    resources = ray.cluster_resources()
-    gpus = int(resources.get("GPU", 0)) if wants_gpu else 0
-    actors = gpus or max(1, int(resources["CPU"]) // threads)
+    actors, share = actor_pool(threads, fitting)
     linked = ray.data.read_datasource(_Datasource(job, done), override_num_blocks=1, num_cpus=0).map_batches(
         _Actor,
         fn_constructor_args=(job,),
         batch_size=DOCUMENTS_PER_BLOCK,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(size=actors),
-        num_cpus=min(threads, int(resources["CPU"]) // actors),
-        num_gpus=1 if gpus else 0,
+        **share,
     )
     return _written(linked)
+
+
+def actor_pool(threads: int, fitting: Fitting | None) -> tuple[int, dict[str, Any]]:
+    """The number of actors, and the resources of each. Every GPU gets as many as fit on the weakest."""
+    resources = ray.cluster_resources()
+    if not (fitting and resources.get("GPU")):
+        cores = int(resources["CPU"])
+        return max(1, cores // threads), {"num_cpus": min(threads, cores), "num_gpus": 0}
+    probe = ray.remote(num_cpus=0, num_gpus=1)(lambda *sizes: fitting(*sizes))
+    cores_per_gpu, answers = [], []
+    for node in ray.nodes():
+        if node["Alive"] and (gpus := int(node["Resources"].get("GPU", 0))):
+            cores_per_gpu.append(int(node["Resources"].get("CPU", 0)) // gpus)
+            there = probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], False))
+            answers.append(there.remote(cores_per_gpu[-1] // threads, gpus))
+    try:
+        per_gpu: int = min(ray.get(answers))
+    except ray.exceptions.RayTaskError as error:
+        ray.shutdown()
+        raise error.cause from None
+    share = {"num_cpus": min(threads, *cores_per_gpu), "num_gpus": GPU_PARTS // per_gpu / GPU_PARTS}
+    return int(resources["GPU"]) * per_gpu, share
 
 
 def _written(linked: Any) -> Iterator[Written]:

@@ -127,6 +127,8 @@ def _check_ray(names: tuple[str, ...], address: str) -> None:
 
 def _on_ray(loading: options.Loading, address: str) -> Runner:
     from deixis._bulk.on_ray import run_on_ray
+    from deixis.model.bundle.gpu_processes import processes_that_fit
 
     wants_gpu = loading.device != "cpu" and loading.detector == "bert"
-    return partial(run_on_ray, address=address, threads=loading.threads or 1, wants_gpu=wants_gpu)
+    fitting = partial(processes_that_fit, loading.model, loading.device) if wants_gpu else None
+    return partial(run_on_ray, address=address, threads=loading.threads or 1, fitting=fitting)

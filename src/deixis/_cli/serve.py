@@ -19,7 +19,10 @@ def serve(
     limits: Limits,
     host: Annotated[str, Option(help="0.0.0.0 serves other machines too.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
-    workers: Annotated[int, Option(min=1, help="Processes, which share the cores and the tables.")] = 1,
+    workers: Annotated[
+        int | None,
+        Option(min=1, help="Processes, which share the cores and the tables.", show_default="by device"),
+    ] = None,
     api_key: Annotated[str | None, Option(help="Require it as a bearer token or as ?key=.")] = None,
     cors_origins: Annotated[str, Option(help="Origins that browsers may call from, with commas, or *.")] = "",
     batch_tokens: Annotated[
@@ -31,6 +34,7 @@ def serve(
     # Garbage collection would take a sixth of the imports' time, and find nothing.
     gc.disable()
     from deixis.app import server
+    from deixis.model.bundle.gpu_processes import processes_for_gpu
     from deixis.model.runtime.devices import usable_cores
 
     gc.freeze()
@@ -40,5 +44,8 @@ def serve(
     api_key = os.environ.get(KEY_VARIABLE) if api_key is None else api_key
     # People copy addresses with a final slash, which an Origin header never has.
     origins = tuple(origin.rstrip("/") for origin in cors_origins.replace(",", " ").split())
+    if workers is None:
+        device = loading.device if loading.detector == "bert" else "cpu"
+        workers = processes_for_gpu(loading.model, device, usable_cores() // (loading.threads or 1))
     loading = replace(loading, threads=loading.threads or max(1, usable_cores() // workers))
     server.serve(loading, Settings(limits, api_key, origins, batch_tokens), host, port, workers)
