@@ -49,7 +49,7 @@ HEADERS: dict[Code, dict[str, str]] = {
 INPUT_CODES: dict[type[Exception], Code] = {TooLargeError: "too_large", TurtleError: "invalid_turtle"}
 LINKING_REFUSALS = (400, 401, 408, 413, 422, 429, 503)
 # Room for the list of all types.
-LONGEST_MESSAGE = 700
+LONGEST_MESSAGE = 900
 
 
 class Refusal(DeixisError):

@@ -1,10 +1,12 @@
 """The JSON bodies of requests and replies."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -22,6 +24,7 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
+from deixis._shared.languages import known_code, unknown_code_problem
 from deixis._shared.limits import Limits
 from deixis._shared.options import OPTION_FIELDS, Options
 from deixis._shared.types import (
@@ -73,6 +76,12 @@ def _iso_date(value: object) -> date:
         raise ValueError("must be a date such as 2026-12-31") from None
 
 
+def _language(value: str) -> str:
+    if code := known_code(value):
+        return code
+    raise ValueError(unknown_code_problem(value))
+
+
 FEW_FIELDS = BeforeValidator(_few_fields)
 FEW_DOCUMENTS = BeforeValidator(_few_documents)
 # For offsets that are added up: Python refuses to print a sum of too many digits.
@@ -94,7 +103,10 @@ CandidateSets = Annotated[
     ),
 ]
 TypeName = Annotated[StrictStr, Field(json_schema_extra={"enum": list(KNOWN_TYPES)})]
+Language = Annotated[StrictStr, AfterValidator(_language)]
 SUMMARY = Field(description="Only with `summary`.")
+LANGUAGE = Field(description="The code that was given or detected.")
+WARNINGS = Field(description="Only if there is one: what was left out because of the language.")
 CONTEXT = Field(description="Text that helps to link and is not linked: a title, the text so far, a chat.")
 SPANS = Field(fail_fast=True, description="Link exactly these: one result each, in this order.")
 
@@ -194,6 +206,10 @@ class CandidatesRequest(WithOptions, FilteredDocument):
 
 class BatchDocument(FilteredDocument):
     id: Identifier | None = Field(None, description="Comes back with the result. By default, its position.")
+    language: Language | None = Field(None, description="Replaces the request's language for this document.")
+
+    def document(self) -> Document:
+        return replace(super().document(), language=self.language)
 
 
 class BatchRequest(WithOptions):
@@ -210,6 +226,8 @@ class BatchRequest(WithOptions):
 
 class LinkReply(BaseModel):
     model: str
+    language: Annotated[str, LANGUAGE]
+    warnings: Annotated[list[str] | None, WARNINGS] = None
     mentions: list[Mention]
     entities: Annotated[list[SalientEntity] | None, SUMMARY] = None
     unlinked: Annotated[list[UnlinkedName] | None, SUMMARY] = None
@@ -221,6 +239,8 @@ class CandidatesReply(LinkReply):
 
 class LinkedDocument(BaseModel):
     id: str | int
+    language: Annotated[str, LANGUAGE]
+    warnings: Annotated[list[str] | None, WARNINGS] = None
     mentions: list[Mention]
     entities: Annotated[list[SalientEntity] | None, SUMMARY] = None
     unlinked: Annotated[list[UnlinkedName] | None, SUMMARY] = None
@@ -267,6 +287,7 @@ class Info(BaseModel):
     detectors: list[DetectorName] = Field(description="The default comes first.")
     types: list[str] = Field(description="The entities' types, by which a request may filter.")
     concepts: bool = Field(description="Whether a request may ask for them.")
+    languages: list[str] = Field(description="Those that the default detector reads.")
     threshold: float
     threads: int
     batch_tokens: int

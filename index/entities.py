@@ -1,6 +1,5 @@
 """The entity table: a row for each article, in title order, found by any of its identifiers."""
 
-import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -22,7 +21,6 @@ from deixis.index.references import Identifier, read_identifier
 NO_ENTITY = -1
 TYPE_COLUMNS = ("type", "shown_type", "is_type_predicted")
 WIKIPEDIA = "https://en.wikipedia.org/wiki/"
-ANY_WIKIPEDIA = re.compile(r"https?://[\w-]+\.wikipedia\.org/wiki/")
 
 
 def _numbers(column: pa.Array) -> Ints:
@@ -104,11 +102,6 @@ class EntityTable:
             for bound in (prefix, f"{prefix}\U0010ffff")
         )
         return low + np.argsort(-self.popularity[low:high], kind="stable")[:limit]
-
-
-def is_wikipedia(entity: Entity) -> bool:
-    """Whether it is an article of a Wikipedia in any language."""
-    return bool(ANY_WIKIPEDIA.match(entity.url or ""))
 
 
 def read_entities(path: Path) -> pa.Table:

@@ -94,6 +94,9 @@ class Store:
             # Arrow would keep what it has freed for as long as the process serves.
             pa.default_memory_pool().release_unused()
 
+    def is_custom_entity(self, entity: Entity) -> bool:
+        return not (entity.url or "").startswith(self.wiki_url)
+
     def find(self, name: str, limit: int) -> list[Entity]:
         """The entity with this id, and then those with a name that is or starts with it, best known first."""
         prefix, entries = normal_title(name), self.aliases.lookup([name])[1]

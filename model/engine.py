@@ -75,6 +75,8 @@ class Components:
     clean: Callable[[str], CleanText] = CleanText
     # The same detector, but finding concepts too.
     concept_detector: Detector | None = None
+    # Whether the user trained the detector or gave it names, so that it may suit any language.
+    is_customised: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,9 @@ class Engine:
 
     def components(self, detector: DetectorName | None = None) -> Components:
         return self.components_by_detector[detector or self.detector]()
+
+    def languages_of(self, detector: DetectorName | None) -> tuple[str, ...]:
+        return self.languages if (detector or self.detector) == "bert" else (ENGLISH,)
 
     @property
     def has_concepts(self) -> bool:

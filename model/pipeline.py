@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from deixis._shared.arrays import Ints
+from deixis._shared.languages import ENGLISH
 from deixis._shared.result import Result
 from deixis._shared.types import Retrieval
 from deixis.index.custom.phrase_matcher import PhraseMatcher
@@ -16,11 +17,13 @@ from deixis.index.entities import NO_ENTITY
 from deixis.index.store import Store
 from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.engine import Components, Engine
+from deixis.model.language_warnings import language_warnings
 from deixis.model.linking.blocks import block_rows, make_block
 from deixis.model.linking.calibration import Ranked, Ranking, resolve_overlaps
 from deixis.model.linking.candidates import NEIGHBOURS, find_candidates, known_names
 from deixis.model.linking.concepts import as_concept, concepts_with_context
 from deixis.model.linking.correcting import Corrector
+from deixis.model.linking.unread_languages import with_known_aliases, without_unlinked
 from deixis.model.reply import as_result, linked_mentions, with_clusters
 from deixis.model.request import Request, allowed_entities
 from deixis.model.runtime.steps import PauseStep, SearchStep, Task
@@ -31,6 +34,12 @@ from deixis.model.text.cleaning import CleanText
 def link_document(engine: Engine, request: Request) -> Task[Result]:
     text, options, sets = request.text, request.options, request.candidates
     components = engine.components(options.detector)
+    is_english, is_read = (
+        request.language == ENGLISH,
+        request.language in engine.languages_of(options.detector),
+    )
+    if not is_english:
+        options = replace(options, expressions=False, concepts=False)
 
     # 1. The entities: the bundle's, the request's custom entities, and the user's corrections.
     store = engine.store_with(sets.custom_entities)
@@ -61,6 +70,8 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
     )
     if engine.adapter and options.detector == engine.detector:
         ranked = engine.adapter.adjusted(clean.text, ranked)
+    if not is_read:
+        ranked = list(with_known_aliases(clean.text, ranked, store))
     # With the model's threshold, so that a caller's threshold changes the entities and never the spans.
     ranked = resolve_overlaps(ranked, components.threshold)
     corrector = Corrector(clean.text, active, components.threshold, options.detector == "bert")
@@ -71,14 +82,17 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
             request, clean, concepts_with_context(found, ranked), ranked, store, components
         )
     ranked = list(map(corrector.corrected, ranked))
+    if not (is_read or components.is_customised):
+        ranked = without_unlinked(ranked, components.threshold)
 
     # 5. The reply: an entity or NIL for each mention, the expressions among them, and the names' clusters.
     mentions = list(linked_mentions(request, clean, found, ranked, store, components.threshold))
-    if options.expressions or found.quantities:
+    if is_english and (options.expressions or found.quantities):
         from deixis.model.expressions.merging import with_expressions
 
         mentions = with_expressions(text, mentions, expressions, found.quantities, options)
-    return as_result(engine.model, request, with_clusters(request, mentions), unknown, store)
+    warnings = language_warnings(engine, request, bool(found.quantities))
+    return as_result(engine.model, request, with_clusters(request, mentions), unknown, store, warnings)
 
 
 def rank_mentions(

@@ -86,7 +86,12 @@ def with_clusters(request: Request, mentions: list[Mention]) -> list[Mention]:
 
 
 def as_result(
-    model: str, request: Request, mentions: list[Mention], unknown: list[str | int], store: Store
+    model: str,
+    request: Request,
+    mentions: list[Mention],
+    unknown: list[str | int],
+    store: Store,
+    warnings: list[str],
 ) -> Result:
     """The types are filtered last, so that saliences and clusters are those of the whole document."""
     options, text = request.options, request.callers_text
@@ -100,8 +105,9 @@ def as_result(
             if item.mentions[0] in indices
         ]
         unlinked = unlinked and []
+    mentions = _in_callers_unit(request, mentions)
     return Result(
-        model, _in_callers_unit(request, mentions), unknown, text, options.offsets, entities, unlinked
+        model, mentions, unknown, text, options.offsets, entities, unlinked, request.language, warnings
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 from deixis._shared.arrays import Ints
@@ -30,8 +31,14 @@ class Request:
     has_spans: bool
     candidates: CandidateSets
     options: Options
-    # The code that was given or detected.
-    language: str
+    # A code, or AUTO.
+    given_language: str
+
+    @cached_property
+    def language(self) -> str:
+        """Detected at its first use, which is in a worker thread and not in the server's event loop."""
+        is_given = self.given_language != AUTO
+        return self.given_language if is_given else detect_language(self.callers_text, self.context)
 
     @property
     def callers_text(self) -> str:
@@ -59,9 +66,7 @@ def checked_request(engine: Engine, document: Document, options: Options) -> Req
     context = document.context or ""
     lead = context_excerpts(context, document.text)
     has_spans = document.spans is not None
-    language = language_code(AUTO if document.language is None else document.language)
-    if language == AUTO:
-        language = detect_language(document.text, context)
+    language = language_code(options.language if document.language is None else document.language)
     text = lead + document.text
     return Request(text, len(lead), context, ranges + len(lead), has_spans, sets, options, language)
 

@@ -1,12 +1,14 @@
 """Azure AI Language's synchronous entity linking."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import regex
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field, StrictStr
 
+from deixis._shared.languages import AUTO, known_code
 from deixis._shared.options import Options
 from deixis._shared.result import Result
 from deixis._shared.types import Document, Entity, Mention
@@ -16,11 +18,11 @@ from deixis.app.errors import LINKING_REFUSALS, documented, error_body
 from deixis.app.model_host import Outcome
 from deixis.app.schemas import FEW_DOCUMENTS, Identifier
 from deixis.app.service import Service, TheService
-from deixis.index.entities import is_wikipedia
 
 IndexType = Literal["TextElements_v8", "TextElement_v8", "UnicodeCodePoint", "Utf16CodeUnit"]
 GRAPHEME = regex.compile(r"\X")
 FLAG = regex.compile(r"\p{Regional_Indicator}{2}")
+UNSUPPORTED_LANGUAGE = "UnsupportedLanguageCode"
 
 router = APIRouter(tags=["Drop-in routes"], responses=documented(*LINKING_REFUSALS), route_class=JsonRoute)
 EXAMPLE: dict[str, Any] = {"documents": [{"id": "1", "text": "Marie Curie moved to Paris."}]}
@@ -30,6 +32,10 @@ class AzureDocument(BaseModel):
     id: Identifier
     text: StrictStr
     language: str | None = None
+
+    @property
+    def code(self) -> str | None:
+        return known_code(self.language or AUTO)
 
 
 class AzureDocuments(BaseModel):
@@ -74,19 +80,27 @@ async def link_entities(
 
 async def _link(documents: list[AzureDocument], unit: IndexType, service: Service, reply: Reply) -> None:
     errors: list[dict[str, Any]] = []
+    languages = service.dispatcher.info()["languages"]
 
     def write(position: int, outcome: Outcome) -> None:
         document = documents[position]
-        if fault := _fault(document):
+        if fault := _fault(document, languages):
             errors.append(_error(document, *fault))
         elif not isinstance(outcome, Result):
             errors.append(_error(document, "InvalidDocument", error_body(outcome).message))
         else:
-            linked = {"id": str(document.id), "entities": _entities(outcome, unit), "warnings": []}
+            linked = {
+                "id": str(document.id),
+                "entities": _entities(outcome, unit, service.dispatcher.is_custom),
+                "warnings": [{"code": UNSUPPORTED_LANGUAGE, "message": text} for text in outcome.warnings],
+            }
             reply.write([b"," * (position > len(errors)), *json_chunks(linked)])
 
     # A refused document is replaced by an empty one, so that it still counts towards the batch's limit.
-    texts = (Document("" if _fault(document) else document.text) for document in documents)
+    texts = (
+        Document("") if _fault(document, languages) else Document(document.text, language=document.code)
+        for document in documents
+    )
     reply.write([b'{"documents":['])
     await service.link_each(
         texts, Options(offsets="utf16" if unit == "Utf16CodeUnit" else "codepoint"), write
@@ -100,13 +114,13 @@ def _error(document: AzureDocument, code: str, message: str) -> dict[str, Any]:
     return {"id": str(document.id), "error": error}
 
 
-def _fault(document: AzureDocument) -> tuple[str, str] | None:
-    if (document.language or "en").lower().partition("-")[0] != "en":
-        return "UnsupportedLanguageCode", "language: this server links English only."
+def _fault(document: AzureDocument, languages: list[str]) -> tuple[str, str] | None:
+    if document.code not in (AUTO, *languages):
+        return UNSUPPORTED_LANGUAGE, f"language: this server reads only {', '.join(languages)}."
     return None if document.text else ("InvalidDocument", "text: is empty.")
 
 
-def _entities(result: Result, unit: IndexType) -> list[dict[str, Any]]:
+def _entities(result: Result, unit: IndexType, is_custom: Callable[[Entity], bool]) -> list[dict[str, Any]]:
     borders = grapheme_starts(result.text) if unit.startswith("TextElement") else None
     groups: dict[Entity, list[dict[str, Any]]] = {}
     for mention in result.mentions:
@@ -115,10 +129,10 @@ def _entities(result: Result, unit: IndexType) -> list[dict[str, Any]]:
     return [
         {
             "name": entity.title,
-            "id": entity.title if is_wikipedia(entity) else entity.id,
+            "id": entity.id if is_custom(entity) else entity.title,
             "language": "en",
             "url": entity.url or "",
-            "dataSource": "Wikipedia" if is_wikipedia(entity) else "Custom",
+            "dataSource": "Custom" if is_custom(entity) else "Wikipedia",
             "matches": matches,
         }
         for entity, matches in groups.items()

@@ -11,6 +11,7 @@ from typing import Any
 import regex
 
 from deixis._linker import Linker
+from deixis._shared.languages import ENGLISH
 from deixis._shared.options import Options
 from deixis._shared.result import Result
 from deixis._shared.types import Entity
@@ -79,7 +80,8 @@ async def _ranked(
         rankings[keys[position]] = batch[keys[position]].within_types(ranked)
 
     if keys:
-        options = Options(top_k=min(CANDIDATES, service.settings.limits.top_k), threshold=0)
+        # A table's cells are names, and a foreign name tells nothing of a language.
+        options = Options(top_k=min(CANDIDATES, service.settings.limits.top_k), threshold=0, language=ENGLISH)
         await service.link_all((batch[key].document(contexts[key]) for key in keys), options, take)
     return rankings
 

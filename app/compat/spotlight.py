@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from anyascii import anyascii
 from fastapi import APIRouter, Request, Response
 
 from deixis._formats.iris import dbpedia_iri
 from deixis._formats.nif import BASE, PREFIXES, NifDocument, Phrase, statements
+from deixis._shared.languages import AUTO
 from deixis._shared.offsets import Offsets
 from deixis._shared.options import Options
 from deixis._shared.result import Result
@@ -28,7 +30,9 @@ from deixis.app.routes.gerbil import phrase_of
 from deixis.app.service import Service, TheService
 
 ACTIONS = ("annotate", "spot", "candidates", "disambiguate")
-PATHS = [f"/{prefix}/{action}" for prefix in ("rest", "en") for action in ACTIONS]
+# The language of each path's prefix.
+PREFIX_LANGUAGES = {"rest": AUTO, "en": "en", "de": "de", "fr": "fr", "es": "es"}
+PATHS = [f"/{prefix}/{action}" for prefix in PREFIX_LANGUAGES for action in ACTIONS]
 
 
 def _wants_turtle(request: Request) -> bool:
@@ -38,7 +42,11 @@ def _wants_turtle(request: Request) -> bool:
     raise Refusal("unsupported", "Accept: this route answers in application/json or text/turtle.")
 
 
-def _route(action: str) -> Callable[[Request, Service], Awaitable[Response]]:
+def _warn(reply: Response, warning: str) -> None:
+    reply.headers.append("Warning", f'299 - "{anyascii(warning)}"')
+
+
+def _route(action: str, language: str) -> Callable[[Request, Service], Awaitable[Response]]:
     async def answer(request: Request, service: TheService) -> Response:
         limits, form = service.settings.limits, await request.body()
         size = len(request.scope["query_string"]) + len(form)
@@ -48,11 +56,20 @@ def _route(action: str) -> Callable[[Request, Service], Awaitable[Response]]:
             document = await offloaded(size, read_spots, query, limits)
         kinds = read_types(query.types, bool(service.dispatcher.info()["types"]))
         writer = _Writer(action, query, kinds, service, cache(service.dispatcher.inlinks))
-        options = Options(top_k=min(1, limits.top_k), threshold=query.confidence, offsets=query.offsets)
+        options = Options(
+            top_k=min(1, limits.top_k), threshold=query.confidence, offsets=query.offsets, language=language
+        )
         write, media_type = (writer.turtle, TURTLE) if _wants_turtle(request) else (writer.json, JSON)
-        reply = await service.link(document, options, write, media_type)
+        reply = service.reply(media_type)
+
+        def take(_: int, result: Result) -> None:
+            reply.write(write(result))
+            for warning in result.warnings:
+                _warn(reply, warning)
+
         if query.spotter in OTHER_SPOTTERS:
-            reply.headers["Warning"] = f'299 - "spotter: {query.spotter} is not here, so Default was used"'
+            _warn(reply, f"spotter: {query.spotter} is not here, so Default was used")
+        await service.link_all([document], options, take)
         return reply
 
     return answer
@@ -147,14 +164,15 @@ SPOTS_EXAMPLE = (
     '<annotation text="Marie Curie moved."><surfaceForm name="Marie Curie" offset="0"/></annotation>'
 )
 for path in PATHS:
-    action, schema = path.rpartition("/")[2], SpotlightQuery.model_json_schema()
+    _, prefix, action = path.split("/")
+    route, schema = _route(action, PREFIX_LANGUAGES[prefix]), SpotlightQuery.model_json_schema()
     if action == "disambiguate":
         schema["properties"]["text"]["examples"] = [SPOTS_EXAMPLE]
     form = {"required": True, "content": {"application/x-www-form-urlencoded": {"schema": schema}}}
-    router.add_api_route(path, _route(action), methods=["GET"], include_in_schema=False)
+    router.add_api_route(path, route, methods=["GET"], include_in_schema=False)
     router.add_api_route(
         path,
-        _route(action),
+        route,
         methods=["POST"],
         summary="As DBpedia Spotlight",
         openapi_extra={"requestBody": form},

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastapi import APIRouter, Response
+from pydantic import BaseModel
 
 from deixis._shared.result import Result
 from deixis.app import schemas
@@ -37,11 +38,9 @@ async def link_batch(body: schemas.BatchRequest, service: TheService) -> Respons
         document = body.documents[position]
         result: dict[str, Any] = {"id": position if document.id is None else document.id}
         if isinstance(outcome, Result):
-            result["mentions"] = outcome.mentions
-            if outcome.entities is not None:
-                result |= {"entities": outcome.entities, "unlinked": outcome.unlinked}
-            if document.is_filtered:
-                result["unknown_candidates"] = outcome.unknown_candidates
+            result |= _fields(
+                outcome, schemas.FilteredResult if document.is_filtered else schemas.LinkedDocument
+            )
         else:
             result["error"] = error_body(outcome)
         reply.write([b"," * bool(position)])
@@ -56,11 +55,15 @@ async def link_batch(body: schemas.BatchRequest, service: TheService) -> Respons
 async def _link_one(
     body: schemas.LinkRequest | schemas.CandidatesRequest, shape: type[schemas.LinkReply], service: Service
 ) -> Response:
-    # Written straight from the result: validating it again would double a large reply's cost.
     return await service.link(
         await offloaded(service.request_bytes, body.document),
         body.options(),
-        lambda result: json_chunks(
-            {name: value for name in shape.model_fields if (value := getattr(result, name)) is not None}
-        ),
+        lambda result: json_chunks(_fields(result, shape)),
     )
+
+
+def _fields(result: Result, shape: type[BaseModel]) -> dict[str, Any]:
+    """Taken straight from the result: validating it again would double a large reply's cost."""
+    values = {name: getattr(result, name) for name in shape.model_fields if name != "id"}
+    values["warnings"] = result.warnings or None
+    return {name: value for name, value in values.items() if value is not None}

@@ -9,4 +9,13 @@ export const EXAMPLES = {
     "Apple and Microsoft rose on the Nasdaq, while Jordan signed a water treaty with Israel.",
   Sport: "Liverpool beat Barcelona 4-0 at Anfield in May 2019 to reach the final of the Champions League. 🎉 Klopp wept.",
   "Lower case": "just landed in tokyo, off to see radiohead before the train to kyoto",
+  Deutsch:
+    "Friedrich Merz fuhr am Montag mit dem Zug nach Brüssel, um mit Ursula von der Leyen über die Ukraine zu sprechen. " +
+    "Danach besuchte Merz ein Werk von Volkswagen in Spanien.",
+  Français:
+    "Emmanuel Macron a reçu le président du Brésil à Marseille, avant de partir pour Londres. " +
+    "Selon Le Monde, Airbus et Renault espèrent signer des contrats en Chine.",
+  Español:
+    "Pedro Sánchez viajó ayer a Nueva York para hablar ante las Naciones Unidas. " +
+    "Mientras tanto, el Real Madrid ganó en Sevilla con dos goles de Kylian Mbappé.",
 };

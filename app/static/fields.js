@@ -2,8 +2,8 @@
 
 import { keep, kept, PREFIX } from "./storage.js";
 
-const SETTINGS = ["threshold", "detector", "expressions", "concepts"];
-const TYPED = ["text", "candidates", "edited"];
+const SETTINGS = ["threshold", "detector", "language", "expressions", "concepts"];
+const TYPED = ["text", "context", "candidates", "edited"];
 
 const property = (field) => (field.type === "checkbox" ? "checked" : "value");
 
@@ -35,6 +35,6 @@ export function remember(field) {
 // Gives the field its kept value, or else the usual one.
 export function restore(field, usual) {
   field[property(field)] = recall(field.id) ?? usual;
-  // A restarted server may no longer have that detector.
+  // A restarted server may no longer have that detector or language.
   if (field.selectedIndex === -1) field.value = usual;
 }

@@ -47,11 +47,11 @@ async function run(selection, at, signal) {
 
 // The whole text is linked even for a selection, since its labels need every name.
 async function linkText(text, selection, signal) {
-  const [candidates, began] = [$("candidates").value, performance.now()];
+  const [candidates, context, began] = [$("candidates").value, $("context").value, performance.now()];
   const send = async ({ route, body }) => ({ route, body, reply: await ask(route, body, signal) });
   const [all, part] = await Promise.all([send(request(text)), selection && send(request(text, selection))]);
   const milliseconds = performance.now() - began;
-  return { ...all.reply, text, candidates, selection: part?.reply.mentions[0], exchange: part ?? all, milliseconds };
+  return { ...all.reply, text, candidates, context, selection: part?.reply.mentions[0], exchange: part ?? all, milliseconds };
 }
 
 function showRunning(isRunning) {

@@ -42,6 +42,14 @@ export function mainEntities(mentions) {
     .sort((one, other) => other.salience - one.salience);
 }
 
+// The reply's unlinked names, but for those that picks have linked or covered.
+export function unlinkedNames({ mentions, unlinked }, shown) {
+  const key = ({ start, end }) => `${start}-${end}`;
+  const left = new Map(shown.filter((mention) => !mention.entity).map((mention) => [key(mention), mention]));
+  const firstOf = (item) => item.mentions.map((at) => left.get(key(mentions[at]))).find(Boolean);
+  return unlinked.map((item) => ({ ...item, first: firstOf(item) })).filter((item) => item.first);
+}
+
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 // An entity's salience is shared out among its mentions, so that a pick can take its share along.

@@ -1,8 +1,9 @@
 // The form's options, and the request that they make.
 
 import { $, element, say } from "./dom.js";
-import { remember, restore } from "./fields.js";
+import { remember, restore, store } from "./fields.js";
 import { ask } from "./service.js";
+import { languageName } from "./words.js";
 
 const ALTERNATIVES = 5;
 
@@ -15,6 +16,9 @@ export async function connect() {
   $("about").textContent = `Names in text, linked to ${info.entities.toLocaleString("en")} entities`;
   $("detector").replaceChildren(...info.detectors.map((name) => element("option", {}, name)));
   restore($("detector"), info.detectors[0]);
+  const languages = info.languages.map((code) => element("option", { value: code }, languageName(code)));
+  $("language").replaceChildren(element("option", { value: "auto" }, "Detect"), ...languages);
+  restore($("language"), "auto");
   restore($("threshold"), info.threshold);
   showOptions();
 }
@@ -27,6 +31,8 @@ export function request(text, span) {
     text,
     ...(span ? { spans: [span] } : { expressions: $("expressions").checked, ...(hasConcepts && { concepts: true }) }),
     ...(candidates.length && { candidates }),
+    ...($("context").value.trim() && { context: $("context").value }),
+    ...($("language").value !== "auto" && { language: $("language").value }),
     detector: $("detector").value,
     threshold: $("threshold").valueAsNumber,
     top_k: Math.min(ALTERNATIVES, info.limits.top_k),
@@ -42,6 +48,18 @@ export function setCandidates(lines) {
   $("candidate-field").open = listedCandidates().length > 0;
   remember($("candidates"));
   showOptions();
+}
+
+export function setContext(text) {
+  $("context").value = text;
+  $("context-field").open = Boolean(text.trim());
+  remember($("context"));
+}
+
+// For a text that is opened, whose language may be another.
+export function detectLanguage() {
+  $("language").value = "auto";
+  store("language", "auto");
 }
 
 function listedCandidates() {
@@ -66,3 +84,5 @@ restore($("expressions"), true);
 restore($("concepts"), false);
 restore($("candidates"), "");
 setCandidates($("candidates").value);
+restore($("context"), "");
+setContext($("context").value);

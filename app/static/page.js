@@ -8,7 +8,7 @@ import { resume, startFrom } from "./editing.js";
 import { EXAMPLES } from "./examples.js";
 import { remember, restore } from "./fields.js";
 import { link, settled } from "./linking.js";
-import { setCandidates } from "./options.js";
+import { detectLanguage, setCandidates, setContext } from "./options.js";
 import { listPicks } from "./pick-list.js";
 import { showStaleness } from "./result.js";
 import { searchBox } from "./search.js";
@@ -18,17 +18,19 @@ import { entityFacts } from "./views.js";
 
 // Whether the form holds nothing that would be gone for good.
 function isKept() {
-  const [text, candidates] = [$("text").value, $("candidates").value];
+  const text = $("text").value;
   const corrected = correctedText(text);
   const isTextKept = corrected || !text.trim() || Object.values(EXAMPLES).includes(text);
-  return isTextKept && (!candidates.trim() || candidates === corrected?.candidates);
+  return isTextKept && ["candidates", "context"].every((id) => !$(id).value.trim() || $(id).value === corrected?.[id]);
 }
 
-function openText({ text, candidates = "" }, at) {
-  if (!isKept() && !confirm("Replace the text and candidates in the form? They are not kept.")) return;
+function openText({ text, candidates = "", context = "" }, at) {
+  if (!isKept() && !confirm("Replace the text, context and candidates in the form? They are not kept.")) return;
   $("text").value = text;
   remember($("text"));
   setCandidates(candidates);
+  setContext(context);
+  detectLanguage();
   startFrom(text);
   followSelection();
   link({ at });
@@ -46,7 +48,9 @@ $("link-again").addEventListener("click", () => {
   link();
 });
 $("link-selection").addEventListener("click", () => link({ selection: selectedSpan() }));
-for (const id of ["threshold", "detector", "expressions", "concepts", "candidates"]) $(id).addEventListener("change", () => link());
+for (const id of ["threshold", "detector", "language", "expressions", "concepts", "context", "candidates"]) {
+  $(id).addEventListener("change", () => link());
+}
 searchBox($("search"), (entity) => $("search-result").replaceChildren(...entityFacts(entity)));
 listPicks((corrected, pick) => openText(corrected, pick ?? corrected.picks[0]));
 offerDownloads(settled);

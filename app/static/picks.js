@@ -15,7 +15,7 @@ import { allPicks, correctedText, newId, save, saveWithdrawn, withdrawn } from "
 export const isSameCorrection = (one, other) => one.name === other.name && one.entity?.id === other.entity?.id;
 export const asCorrection = ({ text, entity }) => ({ name: text, entity });
 
-// `linked` is a reply with its request's text and candidates. `others` are mentions that get the same entity.
+// `linked` is a reply with its request's text, candidates and context. `others` are mentions that get the same entity.
 export function pick(linked, mention, entity, { others, isAlone }) {
   const earlier = correctedText(linked.text) ?? { id: newId(), text: linked.text, picks: [], lost: [] };
   const group = newId();
@@ -60,9 +60,9 @@ export function noteAnswers(linked) {
   if (corrected) save({ ...corrected, ...answers(linked) });
 }
 
-function answers({ mentions, candidates }) {
+function answers({ mentions, candidates, context }) {
   const names = mentions.filter(isName).map(({ start, end, entity }) => ({ start, end, entity: entity?.id ?? null }));
-  return { names, candidates };
+  return { names, candidates, context };
 }
 
 function detection(target, found) {

@@ -1,16 +1,17 @@
 // Draws a linked text with its picks: the highlights, the counts, the main entities and the selected mention.
 
 import { showDetails } from "./details.js";
-import { $, button, element } from "./dom.js";
+import { $, button, element, say } from "./dom.js";
 import { drawHighlights, highlight, markOf, onHighlights } from "./highlights.js";
-import { clusterOf, mainEntities, shownMentions } from "./mentions.js";
+import { clusterOf, mainEntities, shownMentions, unlinkedNames } from "./mentions.js";
 import { anchorPanel, closePanel, openPanel } from "./panel.js";
 import { isAt, overlap } from "./spans.js";
 import { correctedText, onChange } from "./texts.js";
 import { legend, score } from "./views.js";
 import { showWire } from "./wire.js";
+import { asSentence, languageName } from "./words.js";
 
-const MAIN_ENTITIES = 8;
+const MOST_SALIENT = 8;
 
 // The reply with its text, as `linkText` gives it, or null.
 let linked = null;
@@ -22,7 +23,7 @@ export const shownText = () => linked?.text;
 export function showNothing() {
   [linked, mentions] = [null, []];
   $("result").hidden = true;
-  for (const id of ["marked", "legend", "main-entities", "status"]) $(id).replaceChildren();
+  for (const id of ["marked", "legend", "main-entities", "unlinked-names", "status"]) $(id).replaceChildren();
   showWire(null);
   choose(null);
 }
@@ -32,6 +33,9 @@ export function showResult(next, span) {
   chosen = span ?? (next.text === linked?.text ? chosen : null);
   linked = next;
   $("result").hidden = false;
+  $("marked").lang = linked.language;
+  $("text-language").textContent = `in ${languageName(linked.language)}`;
+  say($("warnings"), linked.warnings?.map(asSentence).join(" "));
   closePanel();
   draw();
   showStaleness();
@@ -53,7 +57,8 @@ function draw() {
   const hadFocus = drawHighlights(linked.text, mentions, passes);
   $("legend").replaceChildren(...legend(passing));
   showCounts(passing, type);
-  showMainEntities(mainEntities(mentions).filter(passes).slice(0, MAIN_ENTITIES));
+  showSalient($("main-entities"), mainEntities(mentions).filter(passes));
+  showSalient($("unlinked-names"), type ? [] : unlinkedNames(linked, mentions));
   showWire(linked.exchange, type);
   // A mention that a pick has just taken out of the filter stays selected, so that the pick can be undone.
   const same = chosen && (mentions.find((one) => isAt(one, chosen)) ?? mentions.find((one) => overlap(one, chosen)));
@@ -82,11 +87,11 @@ function showCounts(passing, type) {
   ].join(", ");
 }
 
-function showMainEntities(main) {
-  const item = ({ entity, salience, first }) =>
-    element("li", { class: "row" }, button(entity.title, () => reveal(first), { class: "plain" }), score(salience));
-  $("main-entities").replaceChildren(...main.map(item));
-  $("main-field").hidden = !main.length;
+function showSalient(list, items) {
+  const row = ({ entity, name = entity.title, salience, first }) =>
+    element("li", { class: "row" }, button(name, () => reveal(first), { class: "plain" }), score(salience));
+  list.replaceChildren(...items.slice(0, MOST_SALIENT).map(row));
+  list.parentElement.hidden = !items.length;
 }
 
 function choose(mention) {

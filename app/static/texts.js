@@ -1,6 +1,6 @@
 // The editor's work: the list of corrected texts. Highlights, counts and downloads are all drawn from it.
 //
-// A corrected text is { id, text, candidates, names, picks, lost }.
+// A corrected text is { id, text, candidates, context, names, picks, lost }.
 //   names  the model's answers as last shown: { start, end, entity }, where entity is an id or null
 //   picks  what the editor chose instead: see picks.js
 //   lost   picks whose name an edit took out of the text

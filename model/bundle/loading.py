@@ -121,7 +121,13 @@ class Loader:
                 path(detector.GAZETTEER), path(detector.PARTIAL_MATCH), self._recaser, self.gazetteer
             )
         )
-        return Components(detector.ClassicalDetector(finder), self._ranking(CLASSICAL), threshold)
+        is_customised = detector.HMM in self.bundle.layer_contents if name == "hmm" else bool(self.gazetteer)
+        return Components(
+            detector.ClassicalDetector(finder),
+            self._ranking(CLASSICAL),
+            threshold,
+            is_customised=is_customised,
+        )
 
     def _ranking(self, name: str) -> Ranking:
         preset = self.bundle.preset(name)

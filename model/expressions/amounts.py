@@ -44,6 +44,11 @@ MONEY_WORDS = regex.compile(
     r"(?i)\b(?:costs?|pays?|paid|worth|priced?|fees?|fined?|spen[dt]|earn(?:s|ed)?|sold|salary)\b"
 )
 CONTEXT_CHARACTERS = 50
+# A quotation, or a text too short to tell, may have an amount as German, French or Spanish writes it.
+FOREIGN_SCALE = regex.compile(
+    r"(?i)\s(?:mio|mrd|mds?|tsd|mil|[mb]ill(?:ionen|iarden?|iards?|ón|ones|ions))\b"
+)
+THOUSANDS_OR_DECIMALS = regex.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 PER_CENT = rf"(?:{SPACE}?%|{JOINT}?(?i:percent(?:age{GAP}points?)?|per{GAP}cent|pct)\b)"
 DASHES = "-–‐‑‒－"
@@ -127,10 +132,20 @@ def find_amounts(text: str, start: int, end: int) -> Iterator[Expression]:
         if unit in AMBIGUOUS_UNITS and not _is_about_money(match):
             continue
         currency = HUNDREDTHS.get(unit) or known.symbols.get(written) or known.names.get(unit) or written
+        if match["number"] and _may_be_foreign(match, currency):
+            continue
         for span, value in _money_range(match, amount):
             money = Money(round(value / 100, 11) if value and unit in HUNDREDTHS else value, currency)
             country = COUNTRY_IN_SYMBOL.search(text, *span) if match["symbol"] else None
             yield Expression(*span, "MONEY", money, country.span() if country else None)
+
+
+def _may_be_foreign(match: regex.Match[str], currency: str) -> bool:
+    """As for "€2 Mrd.", which is not two euros, and "1.000 €", which is hardly one."""
+    if FOREIGN_SCALE.match(match.string, match.end("number")):
+        return True
+    is_like_thousands = match["number"].endswith("0") or match.start("symbol") > match.start("number")
+    return currency == "EUR" and is_like_thousands and bool(THOUSANDS_OR_DECIMALS.fullmatch(match["number"]))
 
 
 def _money_range(match: regex.Match[str], amount: float | None) -> list[tuple[tuple[int, int], float | None]]:

@@ -53,6 +53,9 @@ class Dispatcher:
         store = self._engine.store
         return int(store.inlinks[store.entities.resolve([entity.id])][0])
 
+    def is_custom(self, entity: Entity) -> bool:
+        return self._engine.store.is_custom_entity(entity)
+
     def info(self) -> dict[str, Any]:
         engine, encoder, search = self._engine, self._engine.backend.encoder, self._engine.backend.search
         return {
@@ -65,6 +68,7 @@ class Dispatcher:
             "detectors": list(engine.components_by_detector),
             "types": list(KNOWN_TYPES) if engine.has_types else [],
             "concepts": engine.has_concepts,
+            "languages": list(engine.languages_of(engine.detector)),
             "threshold": engine.components().threshold,
             "threads": engine.threads,
             "batch_tokens": self._batch_tokens,

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 import deixis
 from deixis._shared.errors import DeixisError, TooLargeError
+from deixis._shared.languages import AUTO
 from deixis._shared.limits import Limits
 from deixis._shared.options import OPTION_FIELDS
 from deixis._shared.result import Result
@@ -23,20 +24,23 @@ if TYPE_CHECKING:
     from deixis._linker import Linker
 
 MOST_ENTITIES = 100
-Text = Annotated[str, Field(max_length=Limits.document_characters, description="Plain English text.")]
+Text = Annotated[str, Field(max_length=Limits.document_characters, description="Plain text.")]
 Context = Annotated[
     str | None, Field(description="Text that helps to link and is not linked: a title, the chat so far.")
 ]
+Language = Annotated[str, OPTION_FIELDS["language"]]
 Types = Annotated[
     list[str] | None, Field(description=f"Give only entities of these: {', '.join(KNOWN_TYPES)}.")
 ]
+Warnings = Annotated[list[str], Field(default_factory=list, exclude_if=lambda warnings: not warnings)]
 
 
-@dataclass(frozen=True)
-class Linked:
+class Linked(BaseModel):
+    language: str
     mentions: list[Mention]
     entities: list[SalientEntity] | None = None
     unlinked: list[UnlinkedName] | None = None
+    warnings: Warnings
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,10 @@ class ListedEntity:
     mentions: int
 
 
-@dataclass(frozen=True)
-class EntityList:
+class EntityList(BaseModel):
+    language: str
     entities: list[ListedEntity]
+    warnings: Warnings
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ def create_server(get_linker: Callable[[], "Linker | Client"]) -> MCPServer:
         concepts: Annotated[bool, OPTION_FIELDS["concepts"]] = False,
         summary: Annotated[bool, OPTION_FIELDS["summary"]] = False,
         context: Context = None,
+        language: Language = AUTO,
     ) -> Linked:
         """Find the names in a text, and the entity that each means there: a Wikipedia article, or a
         custom entity. Give whole sentences, since the context tells namesakes apart. `start` and `end` count
@@ -97,18 +103,23 @@ def create_server(get_linker: Callable[[], "Linker | Client"]) -> MCPServer:
                 types=types,
                 concepts=concepts,
                 summary=summary,
+                language=language,
             )
-            return Linked(result.mentions, result.entities, result.unlinked)
+            return Linked.model_validate(result, from_attributes=True)
 
     @tool
-    def list_entities(text: Text, types: Types = None, context: Context = None) -> EntityList:
+    def list_entities(
+        text: Text, types: Types = None, context: Context = None, language: Language = AUTO
+    ) -> EntityList:
         """List each person, organization, place or other thing that a text names, once, most salient first.
         `id` is a Wikipedia title or a custom entity's id, and null for a name that has neither. `mentions`
         is how often it is named.
         """
         with explained() as linker:
             _check_length(text, context)
-            return _entity_list(linker.link(text, context=context, types=types, summary=True))
+            return _entity_list(
+                linker.link(text, context=context, types=types, summary=True, language=language)
+            )
 
     @tool
     def look_up_entity(
@@ -139,4 +150,5 @@ def _entity_list(result: Result) -> EntityList:
 
     entities = [listed(item.entity.id, item.entity.title, item) for item in result.entities or ()]
     entities += [listed(None, item.name, item) for item in result.unlinked or ()]
-    return EntityList(sorted(entities, key=lambda entity: -entity.salience))
+    entities.sort(key=lambda entity: -entity.salience)
+    return EntityList(language=result.language, entities=entities, warnings=result.warnings)

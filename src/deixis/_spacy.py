@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, minibatch
 
 import deixis
+from deixis._shared.languages import ENGLISH, known_code
 
 NIL = "NIL"
 NOT_NAMES = ["CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"]
@@ -39,6 +40,8 @@ class Component:
         self._options: dict[str, Any] = options | {"offsets": "codepoint"}
         self._link_ents, self._discarded = link_ents, labels_discard
         Span.set_extension("link_score", default=None, force=True)
+        for name in ("link_language", "link_warnings"):
+            Doc.set_extension(name, default=None, force=True)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -68,6 +71,7 @@ class Component:
                 span._.link_score = mention.score
                 spans.append(span)
         doc.ents = filter_spans(spans)  # type: ignore[assignment,unused-ignore]
+        doc._.link_language, doc._.link_warnings = result.language, result.warnings
         return doc
 
 
@@ -81,4 +85,7 @@ def make_component(
     link_ents: bool,
     labels_discard: list[str],
 ) -> Component:
+    # English is the usual pipeline whatever the text, so only another language counts as given.
+    if (language := known_code(nlp.lang)) and language != ENGLISH:
+        options = {"language": language} | options
     return Component(url, load, options, link_ents, labels_discard)

@@ -26,6 +26,7 @@ def test_a_reply_has_the_contracts_shape(tiny_client, tiny_linker):
         "cluster": 0,
     }
     assert tiny_client.post("/link", json={"text": SENTENCE}).json() == {
+        "language": "en",
         "model": tiny_linker.model,
         "mentions": [mention | {"score": pytest.approx(1, abs=0.1)}],
     }
@@ -53,13 +54,14 @@ def test_a_batch_keeps_its_order_and_fails_only_its_bad_documents(tiny_client):
         {"text": "\\ud800"}, {"id": "a", "text": "", "candidates": ["Nowhere"]}]}""" % SENTENCE.encode()
     good, out_of_range, surrogate, filtered = tiny_client.post("/link/batch", content=body).json()["results"]
     assert good == {
+        "language": "en",
         "id": "a",
         "mentions": tiny_client.post("/link", json={"text": SENTENCE}).json()["mentions"],
     }
     assert (out_of_range["id"], out_of_range["error"]["code"]) == (7, "invalid_request")
     assert surrogate["id"] == 2
     assert "surrogate" in surrogate["error"]["message"]
-    assert filtered == {"id": "a", "mentions": [], "unknown_candidates": ["Nowhere"]}
+    assert filtered == {"id": "a", "language": "en", "mentions": [], "unknown_candidates": ["Nowhere"]}
 
 
 def test_an_empty_batch_has_no_results(tiny_client):
@@ -100,7 +102,7 @@ def test_every_example_in_the_docs_works(client):
     posts = {
         path: item["post"]["requestBody"]["content"] for path, item in spec["paths"].items() if "post" in item
     }
-    assert len(posts) == 18
+    assert len(posts) == 30
     for path, content in posts.items():
         ((kind, body),) = content.items()
         if kind == "text/turtle":

@@ -17,6 +17,8 @@ CALLS = [
     ("link_text", {"text": "a" * 200_001}),
     ("list_entities", {"text": SENTENCE * 3, "context": "A band."}),
     ("list_entities", {"text": "a", "context": "a" * 200_000}),
+    ("link_text", {"text": SENTENCE, "language": "it"}),
+    ("list_entities", {"text": SENTENCE, "language": "it"}),
 ]
 
 
@@ -36,7 +38,7 @@ def session(flags, calls):
 @pytest.mark.parametrize("place", ["in process", "on a server"])
 def test_the_tools_give_the_linkers_answers(tiny_flags, tiny_client, tiny_linker, place):
     flags = [*tiny_flags, "--threads", "1"] if place == "in process" else ["--url", str(tiny_client.base_url)]
-    tools, (linked, by_id, by_name, unknown, too_long, listed, long_context) = session(flags, CALLS)
+    tools, (linked, by_id, by_name, unknown, too_long, listed, long_context, *unread) = session(flags, CALLS)
     assert [(tool.name, tool.annotations.read_only_hint) for tool in tools] == [
         ("link_text", True),
         ("list_entities", True),
@@ -56,6 +58,11 @@ def test_the_tools_give_the_linkers_answers(tiny_flags, tiny_client, tiny_linker
         {"id": "Balan_(band)", "name": "Balan (band)", "type": "ORGANIZATION", "salience": 1, "mentions": 3}
     ]
     assert "200001 characters of text and context" in long_context.content[0].text
+    for reply in (linked, listed):
+        assert (reply.structured_content["language"], "warnings" in reply.structured_content) == ("en", False)
+    for reply in unread:
+        assert reply.structured_content["language"] == "it"
+        assert "Italian" in reply.structured_content["warnings"][0]
 
 
 def test_the_agent_is_told_why_there_is_no_model(tmp_path):

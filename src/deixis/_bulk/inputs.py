@@ -17,6 +17,7 @@ from deixis._bulk.sources import (
 )
 from deixis._shared.compression import DAMAGE
 from deixis._shared.errors import InputError
+from deixis._shared.languages import known_code, unknown_code_problem
 from deixis._shared.text_files import StandardInput, is_compressed, is_text, read_text
 from deixis._shared.types import Document
 from deixis._shared.user_tables import NotRecordsError, Row, Table, column_key, read_rows
@@ -35,10 +36,11 @@ class Item:
     # What part of it could not be read.
     warning: str | None = None
     context: str = ""
+    language: str | None = None
 
     @property
     def document(self) -> Document:
-        return Document(self.text, context=self.context)
+        return Document(self.text, context=self.context, language=self.language)
 
     @property
     def characters(self) -> int:
@@ -56,6 +58,9 @@ class Inputs:
     # The files that the job writes, which are no input even if they lie in an input folder.
     job_files: tuple[Path, ...] = ()
     context_column: str | None = None
+    language_column: str | None = None
+    # Whether the job's language is given, so that only a column that is asked for replaces it.
+    has_language: bool = False
 
     def check(self, report: Callable[[str], None]) -> int:
         """Find what would stop the job, before the model is loaded. Report and count what is skipped."""
@@ -137,8 +142,11 @@ class Inputs:
         return None
 
     def _table(self, source: InputFile) -> Table:
-        required = [self.text_column, *filter(None, [self.id_column, self.context_column])]
-        return Table(source.file, source.kind, required, ["id", "context"])
+        required = [
+            self.text_column,
+            *filter(None, [self.id_column, self.context_column, self.language_column]),
+        ]
+        return Table(source.file, source.kind, required, ["id", "context", "language"])
 
     def _item(self, row: Row, position: int) -> Item:
         given = row.cells.get(column_key(self.id_column or "id"))
@@ -146,11 +154,11 @@ class Inputs:
         identifier = (
             position if given in (None, "") else given if type(given) is int else _printable(str(given))
         )
-        context = self._context(row)
-        fault = row.fault or _text_fault(self.text_column, text)
+        context, (language, language_fault) = self._context(row), self._language(row)
+        fault = row.fault or _text_fault(self.text_column, text) or language_fault
         if fault := fault or _text_fault(self.context_column or "context", context):
             return Item(identifier, "", _printable(f"{row.place}: {fault}"))
-        return Item(identifier, str(text), context=str(context))
+        return Item(identifier, str(text), context=str(context), language=language)
 
     def _context(self, row: Row) -> object:
         """Unless it was asked for, a column `context` counts only if it holds text and has no other role."""
@@ -158,6 +166,16 @@ class Inputs:
         is_taken = "context" in map(column_key, (self.text_column, self.id_column or ""))
         is_context = self.context_column or (isinstance(cell, str) and not is_taken)
         return cell if is_context and cell is not None else ""
+
+    def _language(self, row: Row) -> tuple[str | None, str | None]:
+        """The row's code, and its fault. Unless it was asked for, a column `language` may hold anything."""
+        if not self.language_column:
+            is_taken = "language" in map(column_key, (self.text_column, self.id_column or ""))
+            return None if is_taken or self.has_language else known_code(row.cells.get("language")), None
+        cell = row.cells.get(column_key(self.language_column))
+        if (code := known_code(cell)) or cell is None or not str(cell).strip():
+            return code, None
+        return None, f"{self.language_column}: {unknown_code_problem(cell)}"
 
 
 def _text_fault(column: str, text: object) -> str | None:

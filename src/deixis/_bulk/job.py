@@ -24,7 +24,7 @@ from deixis._shared.terminal import escaped
 if TYPE_CHECKING:
     from deixis._linker import Linker
 
-# A document's part of the output, its error's message if it has one, and likewise its warning.
+# A document's part of the output, its error's message if it has one, and likewise its warnings, one a line.
 Written = tuple[bytes, str | None, str | None]
 SECONDS_BEFORE_PROGRESS = 2
 
@@ -47,7 +47,8 @@ class BulkJob:
             except ValueError as error:
                 linked = failure(linked.item, error)
                 part = render(linked, *layout)
-            yield part, linked.error and linked.error[1], linked.item.warning
+            warnings = "\n".join(filter(None, [linked.item.warning, *linked.warnings]))
+            yield part, linked.error and linked.error[1], warnings or None
 
     def run_here(self, done: int) -> Iterator[Written]:
         return self.write(self.load(), self.inputs.items(done))
@@ -64,6 +65,7 @@ class BulkJob:
         usual = vars(Options())
         digest.update(ascii({k: str(v) for k, v in vars(self.options).items() if v != usual[k]}).encode())
         digest.update(ascii(inputs.context_column).encode() if inputs.context_column else b"")
+        digest.update(ascii([inputs.language_column]).encode() if inputs.language_column else b"")
         for path in (source.file for source in sources if isinstance(source.file, Path)):
             digest.update(ascii([str(path), path.stat().st_size, path.stat().st_mtime_ns]).encode())
         return digest.hexdigest()
@@ -135,11 +137,15 @@ def _check_same_job(job: BulkJob, model: ModelIdentity, saved: Progress, journal
 
 
 def _reported(written: Iterator[Written], done: int) -> Iterator[tuple[bytes, str | None]]:
+    """A warning is printed once, since one about a language may hold for a million documents."""
+    printed: set[str] = set()
     with tqdm(
         written, desc="Linking", unit=" documents", initial=done, delay=SECONDS_BEFORE_PROGRESS, mininterval=1
     ) as bar:
-        for part, error, warning in bar:
-            for message in filter(None, [warning, error]):
+        for part, error, warnings in bar:
+            new = [warning for warning in (warnings or "").split("\n") if warning not in printed]
+            printed.update(new)
+            for message in filter(None, [*new, error]):
                 bar.clear()
                 print(f"deixis: {message}", file=sys.stderr)
             yield part, error

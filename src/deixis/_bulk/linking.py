@@ -1,7 +1,7 @@
 """Links a stream of documents in order, with a bounded number pending."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -29,6 +29,8 @@ class LinkedItem:
     error: tuple[str, str] | None = None
     entities: list[SalientEntity] | None = None
     unlinked: list[UnlinkedName] | None = None
+    language: str | None = None
+    warnings: Sequence[str] = ()
 
 
 def link_stream(linker: "Linker", items: Iterable[Item], options: Options) -> Iterator[LinkedItem]:
@@ -83,4 +85,6 @@ def _finished(item: Item, future: Future[Result], start: Callable[[Document], Fu
     if error := future.exception():
         return failure(item, error)
     result = future.result()
-    return LinkedItem(item, result.mentions, entities=result.entities, unlinked=result.unlinked)
+    return LinkedItem(
+        item, result.mentions, None, result.entities, result.unlinked, result.language, result.warnings
+    )

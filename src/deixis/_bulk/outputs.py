@@ -34,6 +34,7 @@ COLUMN_TYPES = dict(
         *_COLUMNS[:_ERROR_AT],
         ("error", str),
         *_COLUMNS[_ERROR_AT:],
+        ("language", str),
         ("model", str),
         (SALIENCE, float),
         (TEXT_COLUMN, str),
@@ -59,7 +60,8 @@ def render(linked: LinkedItem, kind: Format, columns: Sequence[str], is_alone: b
     text = linked.item.text if linked.item.is_extracted else None
     if kind == "csv":
         summary = [*(linked.entities or ()), *(linked.unlinked or ())]
-        rows = _table_rows(identifier, mentions, summary, linked.error and linked.error[1], text, model)
+        shared = {"error": linked.error and linked.error[1], "language": linked.language, "model": model}
+        rows = _table_rows(identifier, mentions, summary, text, shared)
         return csv_lines([row[name] for name in columns] for row in rows)
     if kind in ("muc", "highlight") and linked.error:
         return b""
@@ -73,6 +75,7 @@ def render(linked: LinkedItem, kind: Format, columns: Sequence[str], is_alone: b
     if linked.error:
         fields["error"] = dict(zip(("code", "message"), linked.error, strict=True))
     else:
+        fields |= {"language": linked.language, "warnings": linked.warnings or None}
         fields |= {"mentions": mentions, "entities": linked.entities, "unlinked": linked.unlinked}
         fields["text"] = text or None
     # With each document, since a job may resume with a later release's model.
@@ -93,9 +96,9 @@ def write_parquet(lines: Iterable[bytes], path: Path, columns: Sequence[str]) ->
             result["id"],
             MENTIONS.validate_python(result.get("mentions", [])),
             SUMMARY.validate_python(result.get("entities", []) + result.get("unlinked", [])),
-            result.get("error", {}).get("message"),
             result.get("text"),
-            result.get("model"),
+            {"error": result.get("error", {}).get("message")}
+            | {name: result.get(name) for name in ("language", "model")},
         )
     )
     with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
@@ -107,11 +110,10 @@ def _table_rows(
     identifier: str | int,
     mentions: list[Mention],
     summary: Sequence[SalientEntity | UnlinkedName],
-    error: str | None,
     text: str | None,
-    model: str | None,
+    shared: dict[str, Any],
 ) -> Iterator[dict[str, Any]]:
-    """A row for each mention. A document with none still has a row. Only its first row has its text."""
+    """A row for each mention, or one for a document with none. Only the first row has the text."""
     for row in mention_rows(mentions, summary) or [dict.fromkeys([*COLUMNS, SALIENCE])]:
-        yield {"id": str(identifier), **row, "error": error, "model": model, TEXT_COLUMN: text}
+        yield {"id": str(identifier), **row, **shared, TEXT_COLUMN: text}
         text = None

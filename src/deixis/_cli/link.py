@@ -18,6 +18,7 @@ from deixis._bulk.outputs import FORMATS_BY_SUFFIX, Format, table_columns
 from deixis._bulk.sources import STANDARD_INPUT, InputFormat
 from deixis._cli import options
 from deixis._shared.errors import InputError
+from deixis._shared.languages import AUTO, language_code
 from deixis._shared.options import Options
 from deixis.index.entity_types import check_types
 
@@ -72,6 +73,12 @@ def link(
         str | None,
         Option(help="A table's column of text that only helps to link.", show_default="context, if any"),
     ] = None,
+    language_column: Annotated[
+        str | None,
+        Option(
+            help="A table's column of language codes.", show_default="language, if any, unless --language"
+        ),
+    ] = None,
     ray: Annotated[
         str | None, Option(metavar="[ADDRESS]", help="Run on this Ray cluster, or on a new local one.")
     ] = None,
@@ -80,7 +87,17 @@ def link(
     kind = _format(format, out)
     names = tuple(inputs or ([STANDARD_INPUT] if text is None else []))
     outputs = tuple(path.resolve() for path in (job_files(out) if out else ()))
-    source = Inputs(names, text, text_column, id_column, input_format, outputs, context_column)
+    source = Inputs(
+        names,
+        text,
+        text_column,
+        id_column,
+        input_format,
+        outputs,
+        context_column,
+        language_column,
+        has_language=language_code(chosen.language) != AUTO,
+    )
     skipped = source.check(lambda message: print(f"deixis: Skipped: {message}", file=sys.stderr))
     if kind in ("muc", "highlight"):
         chosen = replace(chosen, offsets="codepoint", expressions=chosen.expressions or kind == "muc")

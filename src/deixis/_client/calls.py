@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError, to_json
 
 from deixis._shared.errors import InputError, ServiceError
+from deixis._shared.languages import ENGLISH
 from deixis._shared.options import LinkOptions, Options
 from deixis._shared.result import Result
 from deixis._shared.types import Document, Entity, Mention, SalientEntity, Span, UnlinkedName
@@ -59,7 +60,10 @@ class Calls:
                 mentions = MENTIONS.validate_python(linked["mentions"])
                 unknown = linked.get("unknown_candidates", [])
                 summary = SUMMARY.validate_python((linked.get("entities"), linked.get("unlinked")))
-                results.append(Result(reply["model"], mentions, unknown, document.text, unit, *summary))
+                language = linked.get("language", ENGLISH), linked.get("warnings", [])
+                results.append(
+                    Result(reply["model"], mentions, unknown, document.text, unit, *summary, *language)
+                )
         return results
 
     def entity(self, reference: str | int) -> Call[Entity | None]:
@@ -145,9 +149,11 @@ def _as_json(document: Document) -> bytes:
         Span(*span) if isinstance(span, Sequence) else span for span in document.spans
     ]
     fields = {"text": document.text, "spans": spans, "candidates": document.candidates}
-    # Left out if there is none, since a server of release 0.1 refuses the field.
-    context = {} if document.context is None else {"context": document.context}
+    # Left out if they are not given, since an older server refuses them.
+    newer = {
+        name: value for name in ("context", "language") if (value := getattr(document, name)) is not None
+    }
     try:
-        return to_json(fields | context, fallback=int)
+        return to_json(fields | newer, fallback=int)
     except (PydanticSerializationError, TypeError) as error:
         raise InputError(f"The document cannot be sent as JSON: {error}") from error

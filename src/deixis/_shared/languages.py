@@ -21,13 +21,20 @@ LANGUAGES = tuple(sorted([*_ISO_639_1.split(), *_OTHERS.split()]))
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_.][a-z0-9]{1,8}){0,6}")
 
 
-def language_code(given: object) -> str:
-    """The code of a tag such as "DE", "de-AT" or "en_US", or `AUTO`."""
-    if not isinstance(given, str):
-        raise InputError(f'language: must be a code such as "de", or "auto", not {type(given).__name__}')
-    tag = given.strip().lower()
+def known_code(given: object) -> str | None:
+    """The code of a tag such as "DE", "de-AT" or "en_US", or `AUTO`. None for anything else."""
+    tag = given.strip().lower() if isinstance(given, str) else ""
     if tag == AUTO:
         return AUTO
-    if (match := _TAG.fullmatch(tag)) and match[1] in LANGUAGES:
-        return match[1]
-    raise InputError(f"language: {given[:40]!r} is unknown. Give auto, or one of {', '.join(LANGUAGES)}")
+    match = _TAG.fullmatch(tag)
+    return match[1] if match and match[1] in LANGUAGES else None
+
+
+def unknown_code_problem(given: object) -> str:
+    return f"{given!r:.40} is not a known code. Give auto, or one of: {' '.join(LANGUAGES)}"
+
+
+def language_code(given: object) -> str:
+    if code := known_code(given):
+        return code
+    raise InputError(f"language: {unknown_code_problem(given)}")

@@ -10,6 +10,7 @@ from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from deixis._shared.errors import InputError
+from deixis._shared.languages import AUTO, language_code
 from deixis._shared.types import DetectorName, OffsetUnit, Retrieval
 
 
@@ -44,12 +45,16 @@ class Options:
     summary: Annotated[
         bool, Field(description="Also list each entity and unlinked name once, by salience.")
     ] = False
+    language: Annotated[
+        str, Field(description="The text's language, as a code such as de. With auto, it is detected.")
+    ] = AUTO
 
     def __post_init__(self) -> None:
         if not isinstance(self.top_k, Integral) or self.top_k < 0:
             raise InputError(f"top_k: must be a whole number from 0, not {self.top_k!r}")
         if self.threshold is not None and not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
             raise InputError(f"threshold: must be from 0 to 1, not {self.threshold!r}")
+        language_code(self.language)
         check_choice("retrieval", self.retrieval, Retrieval)
         check_choice("offsets", self.offsets, OffsetUnit)
         if self.detector is not None:
@@ -76,6 +81,7 @@ class LinkOptions(TypedDict, total=False):
     types: Collection[str] | None
     concepts: bool
     summary: bool
+    language: str
 
 
 # Each option's description and bounds.

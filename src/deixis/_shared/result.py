@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from deixis._shared.languages import ENGLISH
 from deixis._shared.types import Mention, Money, OffsetUnit, SalientEntity, UnlinkedName
 
 COLUMNS = {
@@ -40,6 +41,9 @@ class Result:
     # The summary, if one was asked for. Both lists have the most salient first.
     entities: list[SalientEntity] | None = None
     unlinked: list[UnlinkedName] | None = None
+    # The code that was given or detected, and what was left out because of it.
+    language: str = ENGLISH
+    warnings: list[str] = field(default_factory=list)
 
     def rows(self) -> list[dict[str, Any]]:
         """A flat row for each mention, as `pandas.DataFrame` takes them."""

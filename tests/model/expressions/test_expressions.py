@@ -253,3 +253,15 @@ def test_ranges_of_years_months_and_eras(text, expected):
 def test_spans_are_the_callers_after_an_escape():
     (item,) = finish(find_expressions(text := "A &amp; B lost -US$5&nbsp;million.", None))
     assert (text[item.start : item.end], text[slice(*item.place)]) == ("-US$5&nbsp;million", "US")
+
+
+@pytest.mark.parametrize(
+    "text", ["1.000 €", "1.125 €", "€ 2.500", "EUR 12.000", "€2 Mrd.", "$3 mil millones", "2 Billionen Euro"]
+)
+def test_an_amount_as_other_languages_write_it_is_not_misread(text):
+    assert found(text) == []
+
+
+@pytest.mark.parametrize(("text", "amount"), [("€1.859", 1.859), ("€2.500 billion", 2.5e9), ("$5 bills", 5)])
+def test_an_english_amount_that_looks_like_one_is_read(text, amount):
+    assert [value.amount for _, _, value in found(text)] == [amount]

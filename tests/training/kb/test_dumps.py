@@ -11,7 +11,7 @@ from tiny_world import SENTENCE
 from deixis import CustomEntity, InputError, Linker
 from deixis._evaluation.corpus import read_corpus
 from deixis._shared.arrays import unit
-from deixis.index.entities import is_wikipedia, read_entities
+from deixis.index.entities import read_entities
 from deixis.training.kb.alignment import align
 from deixis.training.kb.from_dumps import build
 from deixis.training.kb.wikipedia import xml_dump
@@ -215,6 +215,5 @@ def test_the_articles_of_another_wiki_are_not_custom_entities(deixis, tiny, load
     flags = ["--model", tiny / "bundle", "--cache-dir", tiny / "cache", "--workers", 1]
     deixis("index", "build", tmp_path / "de.xml", "--out", tmp_path / "kb", *flags)
     linker = load_tiny(tmp_path / "kb")
-    assert is_wikipedia(linker.entity("Quux"))
     store = linker._engine.store_with([CustomEntity("q-1", "Quuy")])
     assert [store.is_custom(row) for row in range(2)] == [False, True]
