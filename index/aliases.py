@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntFlag
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +47,12 @@ class AliasSource(IntFlag):
     INITIALS = 32
     # Set on look-up, for an entry found only once the mention was trimmed, or its given name put first.
     TRIMMED = 64
+    # The name is one in the text's language, and that is not English.
+    FOREIGN = 128
+
+
+class Aliases(Protocol):
+    def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]: ...
 
 
 class AliasTable:
@@ -70,10 +76,15 @@ class AliasTable:
         )
         del entities
         order = np.lexsort((-popularity[entries["entity"]], -alias_score(entries), keys))
-        np.save(cache / "alias_keys.npy", keys[order])
+        keys, entries = keys[order], entries.take(order)
+        AliasTable.save(keys, entries, cache)
+
+    @staticmethod
+    def save(keys: NDArray[np.uint64], entries: Entries, cache: Path) -> None:
+        np.save(cache / "alias_keys.npy", keys)
         for count in COUNTS:
             entries[count] = np.minimum(entries[count], np.iinfo(np.uint16).max)
-        np.save(cache / "alias_entries.npy", entries.take(order).astype(SMALL_ENTRY))
+        np.save(cache / "alias_entries.npy", entries.astype(SMALL_ENTRY))
 
     def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]:
         """Return the index of each entry's name, and the entries of all the names."""

@@ -1,7 +1,7 @@
 """The knowledge base as the model reads it: entities, aliases and vectors, memory-mapped from the cache."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from deixis._shared.arrays import Floats, Ints
+from deixis._shared.languages import ENGLISH
 from deixis._shared.types import Entity
 from deixis.index import tables
-from deixis.index.aliases import AliasTable, Entries, alias_score
+from deixis.index.aliases import Aliases, AliasTable, alias_score
 from deixis.index.completion import Completions
 from deixis.index.entities import NO_ENTITY, WIKIPEDIA, EntityTable, normal_title
+from deixis.index.foreign_aliases import AliasesInLanguage
 from deixis.index.names import spaced
 from deixis.index.title_tokens import TitleTokenCache
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
@@ -42,10 +44,6 @@ class Entities(Protocol):
     def starting_with(self, prefix: str, limit: int) -> Ints: ...
 
 
-class Aliases(Protocol):
-    def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]: ...
-
-
 class Completes(Protocol):
     def starting_with(self, start: str) -> tuple[Ints, Floats]: ...
 
@@ -70,12 +68,22 @@ class Store:
     completions: Completes
     # What the URL of each of the bundle's articles starts with.
     wiki_url: str = WIKIPEDIA
+    foreign_aliases: AliasTable | None = None
+    # The language whose names `aliases` has, besides the English ones.
+    language: str = ENGLISH
 
     @classmethod
     def open(cls, cache: Path, vectors: VectorTable) -> "Store":
         entities = EntityTable(cache)
         columns = (TitleTokenCache(entities.title), entities.inlinks, entities.popularity, entities.types)
         return cls(entities, AliasTable.open(cache), vectors, *columns, Completions.open(cache), entities.url)
+
+    def in_language(self, language: str) -> "Store":
+        """The store for a text in this language."""
+        if language == ENGLISH or self.foreign_aliases is None:
+            return self
+        aliases = AliasesInLanguage(self.aliases, self.foreign_aliases, language)
+        return replace(self, aliases=aliases, language=language)
 
     def is_custom(self, row: int) -> bool:
         return not (self.entities.entity(row).url or "").startswith(self.wiki_url)

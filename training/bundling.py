@@ -1,11 +1,13 @@
 """Copies the stages' output files into a bundle, and writes its manifest."""
 
+import json
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
 from deixis._shared.files import build_new, refuse_existing
+from deixis.index.foreign_aliases import FOREIGN_ALIASES
 from deixis.index.store import STORE_FILES
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.bundle.manifest import (
@@ -13,6 +15,7 @@ from deixis.model.bundle.manifest import (
     CLASSICAL,
     DESCRIPTION_ENCODER,
     FORMAT,
+    GIVEN_NAMES,
     Bundle,
     Manifest,
     Preset,
@@ -22,6 +25,7 @@ from deixis.model.bundle.manifest import (
 from deixis.model.detection.classical.detector import GAZETTEER, HMM, PARTIAL_MATCH
 from deixis.model.encoder.packed import CONFIG, VOCABULARY, WEIGHTS
 from deixis.model.runtime.networks.operations import CURRENT_SIZES
+from deixis.training.data.kb_files import LANGUAGES_READ
 from deixis.training.encoder.initial import HEADS, PRESETS
 from deixis.training.stages import StageRunner
 
@@ -32,6 +36,8 @@ BUNDLED = {
     "initial-encoder": (CONFIG, VOCABULARY),
     "tuning": (WEIGHTS, *HEADS),
     "description-encoder": (DESCRIPTION_ENCODER,),
+    "foreign-aliases": (FOREIGN_ALIASES,),
+    "given-names": (GIVEN_NAMES,),
     "detectors": DETECTOR_FILES,
     **{f"ranking-{preset}": (preset_file(preset, "ranker"),) for preset in (*PRESETS, CLASSICAL)},
 }
@@ -44,16 +50,21 @@ def fill_bundle(folder: Path, stages: Mapping[str, Path], manifest: Manifest) ->
     write_manifest(folder, manifest)
 
 
+def languages_of(stages: Mapping[str, Path]) -> tuple[str, ...]:
+    return tuple(json.loads((stages["foreign-aliases"] / LANGUAGES_READ).read_bytes()))
+
+
 def update_bundle(runner: StageRunner, out: Path) -> Manifest:
     refuse_existing(out)
-    folders = {name: runner.result(name) for name in ("store", "description-encoder")}
+    folders = {name: runner.result(name) for name in ("store", "foreign-aliases", "description-encoder")}
     earlier = Bundle.open(runner.result("earlier"))
     # The dev scores were measured with the old entities, so they are dropped.
     presets = {
         name: item.model_copy(update={"scores": {}}) for name, item in earlier.manifest.presets.items()
     }
     training = earlier.manifest.training | {"entities_renewed_from": earlier.version}
-    changes = {"presets": presets, "training": training, "dump_date": None}
+    languages = tuple(code for code in languages_of(folders) if code in earlier.manifest.languages)
+    changes = {"presets": presets, "training": training, "dump_date": None, "languages": languages}
     manifest = earlier.manifest.model_copy(update=changes)
 
     def fill(folder: Path) -> None:
@@ -81,6 +92,7 @@ def train_bundle(runner: StageRunner, out: Path) -> Manifest:
         name=settings.name,
         encoder=origin,
         presets=presets,
+        languages=languages_of(folders),
         training=training,
     )
     build_new(out, lambda folder: fill_bundle(folder, folders, manifest))

@@ -1,4 +1,4 @@
-"""The stages of `deixis train`, in order: for a whole model, for `--entities-only` and `--networks-only`."""
+"""The stages of `deixis train`, in order: for a whole model, and for each way to update one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,7 +8,14 @@ from pathlib import Path
 from deixis.index.store import STORE_FILES
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.bundle.cache import Cache
-from deixis.model.bundle.manifest import CLASSICAL, DESCRIPTION_ENCODER, MANIFEST, Bundle, preset_file
+from deixis.model.bundle.manifest import (
+    CLASSICAL,
+    DESCRIPTION_ENCODER,
+    GIVEN_NAMES,
+    MANIFEST,
+    Bundle,
+    preset_file,
+)
 from deixis.model.encoder.packed import ENCODER_FILES, WEIGHTS
 from deixis.training import classical, entities_only, kept_stages
 from deixis.training.bundling import DETECTOR_FILES, PRESET
@@ -25,8 +32,9 @@ from deixis.training.encoder.entity_types import predict_types
 from deixis.training.encoder.initial import HEADS, PRESETS
 from deixis.training.encoder.pretraining import pretrain, pretrain_on_kept_vectors
 from deixis.training.encoder.store import CONTEXTS, write_store
+from deixis.training.given_names import count_given_names
 from deixis.training.kb.description_types import TYPE_WORDS
-from deixis.training.kb.from_data import counting, links
+from deixis.training.kb.from_data import counting, foreign_aliases, links
 from deixis.training.kb.from_data.articles import keep_articles
 from deixis.training.ranker import out_of_fold
 from deixis.training.ranker.ranking import train_neural_ranker
@@ -38,6 +46,7 @@ _INITIAL, _FEATURES, _EMBEDDINGS = "initial-encoder", "entity-features", "descri
 _TUNINGS = tuple(f"tuning-{fold}" for fold in range(FOLDS + 1))
 _TRAINING_INPUTS = ("kb", "examples", _INITIAL, "types")
 _RANKER_INPUTS = (_INITIAL, *(f"out-of-fold-{fold}" for fold in range(FOLDS)))
+_STORE = ("store", "foreign-aliases")
 _NETWORK_FILES = (WEIGHTS, *HEADS)
 _LAYERS = ("layers", "fast_layers")
 _OPTIMISER = (*_LAYERS, "step_pieces", "encoder_rate", "dropout")
@@ -51,20 +60,23 @@ def _tuning(fold: int) -> Stage:
     return _augmenting_stage(_TUNINGS[fold], run, inputs, _NETWORK_FILES, (*_OPTIMISER, "tuning_passes"))
 
 
-def _out_of_fold(fold: int) -> Stage:
-    run = partial(out_of_fold.predict_out_of_fold, fold=fold, network_stage=_TUNINGS[fold])
-    inputs = ("examples", _INITIAL, "store", _TUNINGS[fold])
-    return _augmenting_stage(f"out-of-fold-{fold}", run, inputs, out_of_fold.FILES, _LAYERS)
+def _out_of_fold(fold: int, is_by_earlier_network: bool = False) -> Stage:
+    network = _INITIAL if is_by_earlier_network else _TUNINGS[fold]
+    run = partial(
+        out_of_fold.predict_out_of_fold, fold=fold, network_stage=network, is_sampled=is_by_earlier_network
+    )
+    inputs, settings = ("examples", _INITIAL, *_STORE, network), (*_LAYERS, "ranker_characters")
+    return _augmenting_stage(f"out-of-fold-{fold}", run, inputs, out_of_fold.FILES, settings)
 
 
 def _ranking(preset: str, run: Callable[..., None], inputs: tuple[str, ...]) -> Stage:
-    inputs = ("kb", "examples", "store", "description-encoder", *inputs)
+    inputs = ("kb", "examples", *_STORE, "description-encoder", *inputs)
     outputs = (preset_file(preset, "ranker"), PRESET)
     return _text_stage(f"ranking-{preset}", run, inputs, outputs, (*_LAYERS, "ranker_epochs"))
 
 
 def _thresholds(preset: str, inputs: tuple[str, ...]) -> Stage:
-    inputs = ("examples", "store", f"ranking-{preset}", *inputs)
+    inputs = ("examples", "store", "given-names", f"ranking-{preset}", *inputs)
     return _text_stage(f"thresholds-{preset}", partial(tune_thresholds, name=preset), inputs, (PRESET,))
 
 
@@ -100,6 +112,10 @@ _EXAMPLES = Stage(
     ("synthetic_examples",),
     declarations=(CORPORA, TEMPLATE_FILE),
 )
+_FOREIGN_ALIASES = _text_stage(
+    "foreign-aliases", foreign_aliases.count_foreign_aliases, ("data", "store"), foreign_aliases.FILES
+)
+_GIVEN_NAMES = Stage("given-names", count_given_names, ("examples",), (GIVEN_NAMES,))
 STAGES = (
     *_ENTITIES,
     _TYPES,
@@ -107,6 +123,8 @@ STAGES = (
     Stage(_EMBEDDINGS, embed_descriptions, (_INITIAL, _FEATURES), (DESCRIPTION_EMBEDDINGS,)),
     _PRETRAINING,
     Stage("store", write_store, ("kb", "types", "pretraining"), STORE_FILES),
+    _FOREIGN_ALIASES,
+    _GIVEN_NAMES,
     # The rankers learn from out-of-fold predictions, so their text is as new to the network as a user's.
     *map(_tuning, range(len(_TUNINGS))),
     *map(_out_of_fold, range(FOLDS)),
@@ -127,6 +145,7 @@ ENTITIES_ONLY = (
     *(_UPDATED_KB if stage is _KB else stage for stage in _ENTITIES),
     replace(_TYPES, run=entities_only.update_types, inputs=(*_TYPES.inputs, "earlier")),
     Stage("store", entities_only.update_store, ("kb", "types", "earlier"), STORE_FILES),
+    _FOREIGN_ALIASES,
     _DESCRIPTION_ENCODER,
 )
 
@@ -158,25 +177,35 @@ NETWORKS_ONLY = tuple(
 )
 
 
-def _kept_ranker(preset: str) -> Stage:
-    run = partial(kept_stages.keep_ranker, preset=preset)
-    return Stage(f"ranking-{preset}", run, ("earlier",), (preset_file(preset, "ranker"), PRESET))
+def _fine_tuning(entities: Sequence[Stage]) -> tuple[Stage, ...]:
+    """One round of tuning for an earlier model's network and rankers, after the stages of its entities.
+
+    The rankers learn from the earlier network's predictions, since any new text is new to that one.
+    """
+    by_name = {stage.name: stage for stage in STAGES}
+    tune = partial(tuning.tune, without_fold=FOLDS, start=_INITIAL)
+    rankers = (by_name[f"ranking-{preset}"] for preset in PRESETS)
+    classical_ranker = partial(kept_stages.keep_ranker, preset=CLASSICAL)
+    return (
+        *entities,
+        _EXAMPLES,
+        _GIVEN_NAMES,
+        replace(_tuning(FOLDS), run=tune, inputs=(*_TRAINING_INPUTS, "store")),
+        Stage(
+            "tuning", partial(tuning.average, stages=_TUNINGS[-1:]), (_INITIAL, _TUNINGS[-1]), _NETWORK_FILES
+        ),
+        *(_REPLACEMENTS[name] for name in ("description-encoder", "detectors")),
+        *(_out_of_fold(fold, is_by_earlier_network=True) for fold in range(FOLDS)),
+        *(replace(stage, inputs=(*stage.inputs, "earlier")) for stage in rankers),
+        replace(by_name[f"ranking-{CLASSICAL}"], run=classical_ranker, inputs=("earlier",), settings=()),
+        *(stage for stage in STAGES if stage.name.startswith("thresholds")),
+    )
 
 
-# The data's entities and one round of tuning for an earlier model. Its rankers stay: new ones could learn
-# only from text that the network has already seen.
-FINE_TUNING = (
-    *(stage for stage in ENTITIES_ONLY if stage is not _DESCRIPTION_ENCODER),
-    _EXAMPLES,
-    replace(
-        _tuning(FOLDS),
-        run=partial(tuning.tune, without_fold=FOLDS, start=_INITIAL),
-        inputs=(*_TRAINING_INPUTS, "store"),
-    ),
-    Stage("tuning", partial(tuning.average, stages=_TUNINGS[-1:]), (_INITIAL, _TUNINGS[-1]), _NETWORK_FILES),
-    *(_REPLACEMENTS[name] for name in ("description-encoder", "detectors")),
-    *map(_kept_ranker, (*PRESETS, CLASSICAL)),
-    *(stage for stage in STAGES if stage.name.startswith("thresholds")),
+_ENTITY_STAGES = ("links", "kb", _INITIAL, _FEATURES, "types", "store", "foreign-aliases")
+FINE_TUNING, FINE_TUNING_ON_KEPT_ENTITIES = (
+    _fine_tuning([stage for stage in stages if stage.name in _ENTITY_STAGES])
+    for stages in (ENTITIES_ONLY, NETWORKS_ONLY)
 )
 
 
@@ -187,7 +216,7 @@ def make_runner(
     device: str,
     cache: Cache,
     encoder: Path | None = None,
-    earlier: Path | None = None,
+    earlier: Bundle | None = None,
 ) -> StageRunner:
     """`encoder` holds the files of `settings.encoder`. An `earlier` bundle replaces it as the start.
 
@@ -195,9 +224,8 @@ def make_runner(
     """
     source: Callable[[], InputFiles] | None = None
     if earlier:
-        bundle = Bundle.open(earlier)
-        source = partial(initial.bundle_source, bundle)
-        settings = replace(settings, encoder=f"{bundle.manifest.name}-{bundle.version}")
+        source = partial(initial.bundle_source, earlier)
+        settings = replace(settings, encoder=f"{earlier.manifest.name}-{earlier.version}")
     elif data or encoder:
         base = BaseEncoder(settings.encoder, settings.revision, {}).in_folder(encoder)
         source = partial(initial.pretrained_source, base)
@@ -205,11 +233,11 @@ def make_runner(
     runner = StageRunner(folder, STAGES, sources, settings, device, cache)
     if not earlier:
         return runner
-    return runner_on_bundle(runner, [_UPDATED_KB if stage is _KB else stage for stage in STAGES], bundle)
+    return runner_on_bundle(runner, [_UPDATED_KB if stage is _KB else stage for stage in STAGES], earlier)
 
 
 def runner_on_bundle(runner: StageRunner, stages: Sequence[Stage], earlier: Bundle) -> StageRunner:
-    """Returns a runner of ENTITIES_ONLY or NETWORKS_ONLY, which keep a part of an earlier model."""
+    """Returns a runner of stages that keep a part of an earlier model."""
     earlier.require_whole()
     earlier.path(DESCRIPTION_ENCODER)
     source = InputFiles(earlier.folder, [earlier.folder / MANIFEST])

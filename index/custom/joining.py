@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from deixis._shared.arrays import Bools, Floats, Ints
 from deixis._shared.types import CustomEntity, Entity
-from deixis.index.aliases import COUNTS, Entries, pair_codes
+from deixis.index.aliases import COUNTS, Aliases, Entries, pair_codes
 from deixis.index.custom.entities import PseudoCounts, custom_aliases, stated_type
 from deixis.index.entities import NO_ENTITY
 from deixis.index.search.exact import Search, best_of
-from deixis.index.store import Aliases, Column, Completes, Entities, Store
+from deixis.index.store import Column, Completes, Entities, Store
 from deixis.index.vectors import VectorTable
 
 # The counts of an alias that comes from a user's label, which is worth many links.
@@ -39,6 +39,7 @@ def join_stores(base: Store, custom: Store, listed: Sequence[CustomEntity], rows
         types=_Column(base.types, custom.types, base_size),
         completions=_Completions(base.completions, custom.completions, rows),
         wiki_url=base.wiki_url,
+        foreign_aliases=base.foreign_aliases,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from deixis._shared.errors import BundleError
 from deixis._shared.types import DetectorName
+from deixis.index.foreign_aliases import FOREIGN_ALIASES
 from deixis.index.search.exact import Search
 from deixis.index.store import STORE_FILES, Store
 from deixis.model.bundle.cache import Cache
@@ -84,7 +85,8 @@ class Loader:
 
     @cached_property
     def unpacked(self) -> Unpacked:
-        return Unpacked(self.bundle.files, self.bundle.digests(STORE_FILES), self.cache)
+        foreign = self.bundle.manifest.sha256.get(FOREIGN_ALIASES)
+        return Unpacked(self.bundle.files, self.bundle.digests(STORE_FILES), self.cache, foreign)
 
     def _search(self, device: str) -> Search:
         return self.unpacked.search(self.search, device)

@@ -25,11 +25,13 @@ from deixis.model.runtime.networks.operations import NetworkSizes
 
 # Format 1 builds on a downloaded encoder, and has the heads and rules of `model/bundle/format1`.
 FORMAT = 2
+RULES = 2
 # Format 1 has no corrections or labels, and its custom entities have no `same_as`.
 LAYER_FORMAT = 2
 DEFAULT_BUNDLE = Path(str(resources.files("deixis"))) / "default_bundle"
 CASING = "casing.parquet"
 DESCRIPTION_ENCODER = "describer.safetensors"
+GIVEN_NAMES = "given_names.json"
 CORRECTIONS = "corrections.jsonl"
 LABELS = "labels.jsonl"
 CUSTOM_ENTITIES = "own_entities.jsonl"
@@ -66,6 +68,9 @@ class Preset(BaseModel):
     # The least probability of a concept's span. None for a preset that finds no concepts.
     concept_threshold: float | None = None
     features: FeatureNames = FORMAT_1_FEATURES
+    # The version of the rules around the networks. From 2 on, damaged text is repaired before them, and a
+    # document's names are made to agree after them.
+    rules: int = 1
     scores: dict[str, float] = {}
 
 
@@ -210,8 +215,9 @@ class Bundle:
             # Such a bundle has one version, whether it names these features or not.
             if preset.features == FORMAT_1_FEATURES:
                 del fields["presets"][name]["features"]
-            if preset.concept_threshold is None:
-                del fields["presets"][name]["concept_threshold"]
+            for later in ("concept_threshold", "rules"):
+                if getattr(preset, later) == Preset.model_fields[later].default:
+                    del fields["presets"][name][later]
         if self.manifest.languages != (ENGLISH,):
             fields["languages"] = self.manifest.languages
         return fingerprint([fields, self.layer and self.layer.only])[:8]

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from deixis._shared.arrays import Ints
 from deixis.index import tables
+from deixis.index.aliases import AliasTable
 from deixis.index.entities import read_entities
+from deixis.index.foreign_aliases import FOREIGN_ALIASES, derive_foreign_aliases
 from deixis.index.search.exact import Search
 from deixis.index.store import STORE_FILES, Store
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
@@ -22,10 +24,12 @@ class Unpacked:
     files: Mapping[str, Path]
     digests: list[str]
     cache: Cache
+    # The checksum of FOREIGN_ALIASES, if that is among the files.
+    foreign_digest: str | None = None
 
     @cached_property
     def store(self) -> Store:
-        return Store.open(self._tables(), self.vectors)
+        return replace(Store.open(self._tables(), self.vectors), foreign_aliases=self._foreign_aliases())
 
     @cached_property
     def vectors(self) -> VectorTable:
@@ -47,6 +51,12 @@ class Unpacked:
             digest for name, digest in zip(STORE_FILES, self.digests, strict=True) if name != CONTEXT_CODES
         ]
         return self.cache.part("tables", digests, partial(Store.derive, self.files.__getitem__))
+
+    def _foreign_aliases(self) -> AliasTable | None:
+        if self.foreign_digest is None:
+            return None
+        derive = partial(derive_foreign_aliases, self.files[FOREIGN_ALIASES], self.files[tables.ENTITIES])
+        return AliasTable.open(self.cache.part("foreign", [*self.digests, self.foreign_digest], derive))
 
     def _popularity(self) -> Ints:
         popularity: Ints = read_entities(self.files[tables.ENTITIES])["popularity"].to_numpy()

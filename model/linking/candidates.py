@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from deixis._shared.arrays import Bools, Floats, Ints, rank_in_group
-from deixis.index.aliases import COUNTS, ENTRY, Entries, alias_score, pair_codes
+from deixis.index.aliases import COUNTS, ENTRY, Aliases, Entries, alias_score, pair_codes
 from deixis.index.entities import NO_ENTITY
-from deixis.index.store import Aliases, Column, Store
+from deixis.index.store import Column, Store
 from deixis.index.vectors import ROWS_AT_ONCE
 from deixis.model.detection.proposals import MIN_KNOWN_ALIAS_SCORE
 from deixis.model.linking.blocks import Block

@@ -94,6 +94,8 @@ def rank(net: Operations, features: FeatureNames, inputs: RankerInput) -> Ranker
     probabilities, nil_probabilities = first.pairs.detach().exp(), first.nil.detach().exp()
     same_document, same_name = _equals(inputs.documents), _equals(inputs.same_name)
     others = (same_document & ~same_name).float()
+    if "vote_weight" in features.mention:
+        others = others * inputs.mention_features[:, features.mention.index("vote_weight")]
     repeats = (same_document & same_name & ~_equals(net.arange(nil_probabilities))).float()
     votes, nil_votes = _votes(net, inputs, probabilities, nil_probabilities, others, repeats)
     pairs = net.join([hidden, _coherence(net, inputs, probabilities, others), votes])

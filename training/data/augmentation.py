@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 from random import Random
 
@@ -169,7 +170,12 @@ def _around_a_name(text: Segments, random: Random, words_before: int, words_afte
 
 
 def _clause(text: Segments, random: Random) -> Segments:
-    return [*_around_a_name(text, random, random.choice([0, 0, 2, 5]), random.randint(3, 8)), Segment(".")]
+    """Its first word gets a capital, which teaches that an ordinary word may have one there."""
+    kept = _around_a_name(text, random, random.choice([0, 0, 2, 5]), random.randint(3, 8))
+    first, *rest = dropwhile(lambda segment: not segment.text.strip(), kept)
+    opening = first.text.lstrip()
+    opening = opening if first.role == Role.NAME else opening[:1].upper() + opening[1:]
+    return [first.with_text(opening), *rest, Segment(".")]
 
 
 def _query(text: Segments, random: Random) -> Segments:

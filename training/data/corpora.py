@@ -1,7 +1,7 @@
 """The list of training corpora: their files, how completely they are labelled, and their sampling weights."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Literal
 
@@ -62,16 +62,18 @@ def _spans(name: str, unlabelled: Unlabelled, tuning: float) -> Corpus:
 
 
 def _foreign(path: str, unlabelled: Unlabelled, passes: float) -> Corpus:
-    """Text in another language. It teaches the network, and the rankers do not see it."""
-    name, files = path.partition("/")[2], f"languages/{path}.jsonl*"
-    dev = f"languages/dev/{name}.jsonl"
-    return Corpus(name, files, unlabelled, passes / 2, passes, tune=0, dev_file=dev, language=name[-2:])
+    """Text in another language. The rankers see it only if it has links."""
+    folder, _, name = path.partition("/")
+    corpus = Corpus(name, f"languages/{path}.jsonl*", unlabelled, passes / 2, passes, tune=0, ranker_copies=1)
+    if folder == "train":
+        corpus = replace(corpus, pretraining=0, tune=1000, dev_file=f"languages/dev/{name}.jsonl")
+    return replace(corpus, language=name[-2:])
 
 
 ALL, CAPITALS, SOME = Unlabelled
 LANGUAGES = ("de", "fr", "es")
 # The ranker never sees templates: it would meet the same ones in every fold, and learn to trust them.
-SYNTHETIC = Corpus("synthetic", "", ALL, 0.6, 0.6, tune=0)
+SYNTHETIC = Corpus("synthetic", "", ALL, 0.6, 1.6, tune=0)
 CORPORA = (
     _wiki("wikipedia", "wikipedia/articles-*.jsonl.xz", 1, 0.15, tune=25, dev=4, by_line=False),
     _wiki("news", "wikipedia/current-events.jsonl.xz", 1.7, 1, tune=180, dev=40),
@@ -80,7 +82,7 @@ CORPORA = (
     Corpus("aida", "corpora/aida-train.jsonl", ALL, 0, 7, dev_file="corpora/aida-dev.jsonl", ranker_copies=3),
     Corpus("gum", "corpora/gum.jsonl", CAPITALS, 0, 1, tune=750, dev=250, ranker_copies=1),
     _linked("dwie", ALL, 4, 2),
-    _linked("everyday", ALL, 6, 2),
+    _linked("everyday", ALL, 8, 2),
     _linked("neel", ALL, 6, 3),
     _linked("qinc", ALL, 12, 5),
     _linked("mintaka", ALL, 4, 2),
@@ -97,8 +99,8 @@ CORPORA = (
     _spans("btc", CAPITALS, 0.7),
     _spans("uner", CAPITALS, 1),
     _spans("multiconer", SOME, 0.4),
-    *(_foreign(f"train/everyday-{language}", ALL, 12) for language in LANGUAGES),
-    *(_foreign(f"train/mintaka-{language}", CAPITALS, 3) for language in LANGUAGES),
+    *(_foreign(f"train/everyday-{language}", ALL, 10) for language in LANGUAGES),
+    *(_foreign(f"train/mintaka-{language}", CAPITALS, 2) for language in LANGUAGES),
     *(_foreign(f"train/xc-translate-{language}", CAPITALS, 1) for language in LANGUAGES),
     _foreign("spans/germeval-de", ALL, 2),
     _foreign("spans/uner-de", CAPITALS, 2),

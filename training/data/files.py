@@ -13,6 +13,7 @@ from deixis.training.stages import InputFiles
 
 REQUIRED = ("wikipedia/entities.tsv.xz", "wikipedia/page-links.jsonl.xz", "corpora/aida-train.jsonl")
 TABLES = ("entities", "redirects", "descriptions", "facts", "facts-2", "names", "well-known")
+FOREIGN_NAMES = "languages/names.tsv.xz"
 # Whole pages' links, those of running text alone, and recent pages' links without their anchors.
 LINK_LISTS = PAGE_LINKS, PROSE_LINKS, PAGE_TARGETS = "page-links", "page-links-2", "page-targets"
 # These give no alias counts. The first has lost its targets' qualifiers, which would favour bare titles.
@@ -36,13 +37,17 @@ def data_source(folder: Path) -> InputFiles:
             raise InputError(f"{folder / name} is missing. docs/training.md lists what --data must hold.")
     patterns = [*REQUIRED, *(f"wikipedia/{table}.tsv.xz" for table in TABLES)]
     patterns += (f"wikipedia/{name}.jsonl.xz" for name in LINK_LISTS)
+    patterns.append(FOREIGN_NAMES)
     patterns += (pattern for corpus in CORPORA for pattern in (corpus.files, corpus.dev_file) if pattern)
     return InputFiles(folder, sorted({path for pattern in patterns for path in folder.glob(pattern)}))
 
 
 def table_rows(folder: Path, name: str) -> Iterator[list[str]]:
-    """Yields the rows of a table in `wikipedia/`. A missing table is empty."""
-    path = folder / "wikipedia" / f"{name}.tsv.xz"
+    return file_rows(folder / "wikipedia" / f"{name}.tsv.xz")
+
+
+def file_rows(path: Path) -> Iterator[list[str]]:
+    """Yields a table's rows, without its header. A missing table is empty."""
     if path.exists():
         lines = read_lines(path)
         next(lines)

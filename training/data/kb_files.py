@@ -7,11 +7,15 @@ import numpy as np
 import scipy.sparse
 
 from deixis._shared.files import build_once
+from deixis._shared.languages import ENGLISH
 from deixis.index.aliases import LONGEST_ALIAS
+from deixis.index.entities import NO_ENTITY
+from deixis.index.foreign_aliases import foreign_key
 from deixis.index.names import bare_title, name_key
 from deixis.index.store import Store
 from deixis.index.vectors import VectorTable
 from deixis.training.data.corpora import Corpus, Split
+from deixis.training.data.examples import ENTITY, UNKNOWN, Example
 
 GRAPH, FACTS, PAGES, CHANGES = "graph.npz", "facts.parquet", "pages.npy", "changes.tsv"
 # Of the `types` stage: the columns that it adds to the entity table.
@@ -20,18 +24,31 @@ TYPES = "types.parquet"
 SUBJECT_WEIGHT = 3
 # What a page adds to an entity's popularity by linking to it from running text.
 INLINK_WEIGHT = 0.8
+# Of the `foreign-aliases` stage.
+LANGUAGES_READ = "languages.json"
 REVIVED = "revived"
 
 
 def is_counted(corpus: Corpus, split: Split) -> bool:
-    """Whether a document's mentions count towards the alias table's `news` column."""
-    is_real_english = corpus.language == "en" and corpus.name != "synthetic"
-    return split != "dev" and (corpus.name == "news" or not corpus.is_wiki) and is_real_english
+    """Whether a document's mentions count towards the `news` column of its language's aliases."""
+    return split != "dev" and (corpus.name == "news" or not corpus.is_wiki) and corpus.name != "synthetic"
 
 
-def counted_uses(labels: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
+def counted_uses(labels: Iterable[tuple[str, int]], language: str = ENGLISH) -> set[tuple[str, int]]:
     """Returns a document's distinct (alias key, entity row) pairs. Each adds one to the `news` column."""
-    return {(key, row) for name, row in labels if 0 < len(key := name_key(name)) <= LONGEST_ALIAS}
+    return {
+        (key if language == ENGLISH else foreign_key(name, language), row)
+        for name, row in labels
+        if 0 < len(key := name_key(name)) <= LONGEST_ALIAS
+    }
+
+
+def counted_labels(example: Example) -> set[tuple[str, int]]:
+    if not is_counted(example.corpus, example.split):
+        return set()
+    labels = example.labels[example.labels[:, ENTITY] != UNKNOWN].tolist()
+    uses = ((example.text[start:end], max(entity, NO_ENTITY)) for start, end, _, entity, _ in labels)
+    return counted_uses(uses, example.corpus.language)
 
 
 def open_store(kb: Path) -> Store:

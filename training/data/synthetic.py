@@ -93,6 +93,8 @@ class _TemplateFiller:
                 yield Segment(self._profession)
             elif part == "number":
                 yield Segment(str(self._random.randrange(2, 300)))
+            elif part == "year":
+                yield Segment(str(self._random.randrange(1965, 2027)))
             elif "|" in part or part in WORDS:
                 yield Segment(self._random.choice(WORDS.get(part) or part.split("|")))
             else:
@@ -116,6 +118,12 @@ class _TemplateFiller:
             name = f"{given.text.split()[0]} {family.text.split()[-1]}"
             made_up = Segment(name, Role.NAME, NIL, PERSON)
             return next((person for person in (given, family) if person.text == name), made_up)
+        if kind == "author":
+            # A surname that is better known as something else.
+            namesake = pool.draw(random.choice(["City", "City", "Corporation", "Country"]), random).text
+            surname = pool.draw("Person", random).text.split()[-1]
+            is_usable = namesake.istitle() and namesake.isalpha() and random.random() < 0.7
+            return Segment(namesake if is_usable else surname, Role.NAME, NIL, PERSON)
         if kind == "coined":
             *letters, last = list(initials(pool.draw("spelled_out", random).text.split()))
             parts = [*(("coined_word", letter) for letter in letters), ("coined_noun", last)]

@@ -7,9 +7,9 @@ from random import Random
 import numpy as np
 
 from deixis._shared.arrays import Bools, Floats, Ints, expand_ranges, rank_in_group, split_rows
+from deixis.index.aliases import Aliases
 from deixis.index.entities import NO_ENTITY
 from deixis.index.names import name_vectors
-from deixis.index.store import Aliases
 from deixis.model.detection.mentions import span_names
 from deixis.model.detection.span_head import possible_spans
 from deixis.model.linking.heads import mention_indices

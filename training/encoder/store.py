@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from deixis._shared.files import file_digest
 from deixis.index import tables
+from deixis.index.foreign_aliases import FOREIGN_ALIASES
 from deixis.index.store import STORE_FILES
 from deixis.index.vectors import CONTEXT_CODES
 from deixis.model.bundle.unpacking import Unpacked
@@ -40,4 +41,8 @@ def write_tables(ctx: StageContext) -> pa.Table:
 def unpacked(ctx: StageContext) -> Unpacked:
     """Opens the store through the serving cache, so that it is unpacked only once."""
     files = {name: ctx.inputs["store"] / name for name in STORE_FILES}
-    return Unpacked(files, list(map(file_digest, files.values())), ctx.cache)
+    digests = list(map(file_digest, files.values()))
+    if "foreign-aliases" not in ctx.inputs:
+        return Unpacked(files, digests, ctx.cache)
+    foreign = ctx.inputs["foreign-aliases"] / FOREIGN_ALIASES
+    return Unpacked(files | {FOREIGN_ALIASES: foreign}, digests, ctx.cache, file_digest(foreign))

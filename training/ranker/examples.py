@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,9 +20,9 @@ from deixis.model.linking.candidates import NEIGHBOURS, Pairs, find_candidates
 from deixis.model.linking.features.inputs import ranker_input
 from deixis.model.linking.ranker import FeatureNames
 from deixis.training.data.corpora import Unlabelled
-from deixis.training.data.examples import ENTITY, UNKNOWN, Example, Role, span_labels
-from deixis.training.data.kb_files import counted_uses, is_counted
-from deixis.training.ranker.out_of_fold import Prediction
+from deixis.training.data.examples import UNKNOWN, Example, Role, span_labels
+from deixis.training.data.kb_files import counted_labels
+from deixis.training.ranker.out_of_fold import Prediction, is_searched_widely
 
 # This share of the documents gives a further example in each other retrieval mode.
 OTHER_MODE_SHARE = 0.1
@@ -44,11 +45,7 @@ class _AliasesWithout(AliasTable):
 
     def __init__(self, table: AliasTable, examples: Sequence[Example], is_unseen: Bools) -> None:
         self._table, self._is_unseen = table, np.append(is_unseen, False)
-        self._counted: Counter[tuple[str, int]] = Counter()
-        for example in examples:
-            labels = example.labels[example.labels[:, ENTITY] != UNKNOWN].tolist()
-            uses = ((example.text[start:end], max(entity, NO_ENTITY)) for start, end, _, entity, _ in labels)
-            self._counted.update(counted_uses(uses) if is_counted(example.corpus, example.split) else ())
+        self._counted = Counter(use for example in examples for use in counted_labels(example))
 
     def lookup_keys(self, keys: list[str]) -> tuple[Ints, Entries]:
         segment_ids, entries = self._table.lookup_keys(keys)
@@ -78,12 +75,16 @@ class ExampleBuilder:
         self, store: Store, fold: Sequence[Example], is_unseen: Bools, is_held_out: Bools, names: FeatureNames
     ) -> None:
         assert isinstance(store.aliases, AliasTable)
-        self._store = replace(store, aliases=_AliasesWithout(store.aliases, fold, is_unseen))
+        assert store.foreign_aliases
+        aliases, foreign = (
+            _AliasesWithout(one, fold, is_unseen) for one in (store.aliases, store.foreign_aliases)
+        )
+        self._store = replace(store, aliases=aliases, foreign_aliases=foreign)
         self._is_held_out, self._features = is_held_out, names
 
     def build(self, prediction: Prediction, seed: int) -> Iterator[RankerExample]:
         example, mentions, neighbours = prediction.example, prediction.mentions, prediction.neighbours
-        text = example.text
+        text, store = example.text, self._store.in_language(example.corpus.language)
         random = np.random.default_rng([seed, zlib.crc32(text.encode())])
         labels = {(start, end): (role, entity) for start, end, role, entity, _ in example.labels.tolist()}
         spans = zip(mentions.starts.tolist(), mentions.ends.tolist(), strict=True)
@@ -99,7 +100,7 @@ class ExampleBuilder:
         targets = np.column_stack([is_labelled, is_name, has_span_label & (not example.corpus.has_concepts)])
 
         linked = np.unique(gold[gold >= 0])
-        chances = DROP_CHANCES[np.searchsorted(DROP_POPULARITY, self._store.popularity[linked])]
+        chances = DROP_CHANCES[np.searchsorted(DROP_POPULARITY, store.popularity[linked])]
         # With its gold entity dropped, a mention looks like one whose entity is not in the KB.
         dropped = linked[random.random(len(linked)) < chances]
         for rows, members, antecedents in block_rows(text, mentions):
@@ -111,9 +112,9 @@ class ExampleBuilder:
             )
             retrieval: Retrieval = "aliases" if neighbours is None else "hybrid"
             block = make_block(text, mentions[rows], antecedents, near, [None] * len(rows), retrieval)
-            for variant in self._variants(block, gold[rows], block_targets[:, 0], random):
-                pairs = _without(find_candidates(variant, self._store), dropped)
-                inputs = ranker_input(variant, pairs, self._store, self._features)._asdict().items()
+            for variant in _variants(block, store, gold[rows], block_targets[:, 0], random):
+                pairs = _without(find_candidates(variant, store), dropped)
+                inputs = ranker_input(variant, pairs, store, self._features)._asdict().items()
                 arrays = {
                     name: array.astype(np.float16) if array.dtype.kind == "f" else array
                     for name, array in inputs
@@ -121,19 +122,21 @@ class ExampleBuilder:
                 }
                 yield RankerExample(arrays, pairs.entities == gold[rows][pairs.mentions], block_targets)
 
-    def _variants(
-        self, block: Block, gold: Ints, is_labelled: Bools, random: np.random.Generator
-    ) -> Iterator[Block]:
-        yield block
-        if not is_labelled.any():
-            return
-        modes: tuple[Retrieval, ...] = ("dense", "aliases") if block.retrieval == "hybrid" else ()
-        yield from (replace(block, retrieval=mode) for mode in modes if random.random() < OTHER_MODE_SHARE)
-        if random.random() < 1.5 * OTHER_MODE_SHARE:
-            is_other = modes and random.random() < 2 * OTHER_MODE_SHARE
-            sets = _random_candidate_sets(find_candidates(block, self._store), gold, random)
-            retrieval = modes[random.integers(2)] if is_other else block.retrieval
-            yield replace(block, retrieval=retrieval, allowed=sets)
+
+def _variants(
+    block: Block, store: Store, gold: Ints, is_labelled: Bools, random: np.random.Generator
+) -> Iterator[Block]:
+    yield block
+    if not is_labelled.any():
+        return
+    modes: tuple[Retrieval, ...] = ("dense", "aliases") if block.retrieval == "hybrid" else ()
+    is_drawn = is_searched_widely(block.text), random.random() < OTHER_MODE_SHARE
+    yield from (replace(block, retrieval=mode) for mode in compress(modes, is_drawn))
+    if random.random() < 1.5 * OTHER_MODE_SHARE:
+        is_other = modes and random.random() < 2 * OTHER_MODE_SHARE
+        sets = _random_candidate_sets(find_candidates(block, store), gold, random)
+        retrieval = modes[random.integers(2)] if is_other else block.retrieval
+        yield replace(block, retrieval=retrieval, allowed=sets)
 
 
 def _without(pairs: Pairs, dropped: Ints) -> Pairs:

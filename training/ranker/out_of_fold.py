@@ -1,8 +1,11 @@
 """The `out-of-fold` stages: run a tuned network on the fold that it did not see, with serving's code."""
 
+import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from random import Random
 
@@ -10,16 +13,20 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Bools, Ints
 from deixis.index.names import name_vectors
 from deixis.index.search.exact import Search
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection.mentions import ATTRIBUTES, Mentions, span_names
-from deixis.model.linking.candidates import NEIGHBOURS
+from deixis.model.encoder.onnx_encoder import OnnxEncoder, write_graph
+from deixis.model.encoder.packed import WEIGHTS, read_packed
+from deixis.model.encoder.pretrained import read_config
+from deixis.model.linking.candidates import NEIGHBOURS, known_names
 from deixis.model.linking.heads import Heads
 from deixis.model.text.windows import Passage
 from deixis.training.data.augmentation import augment, short_texts
+from deixis.training.data.corpora import FOLDS
 from deixis.training.data.examples import EXAMPLES, Example, join_segments, read_examples, write_examples
 from deixis.training.encoder.initial import PRESETS, open_tokenizer
 from deixis.training.encoder.objective import Network
@@ -30,6 +37,7 @@ from deixis.training.stages import StageContext
 FILES = (EXAMPLES, *(f"{preset}.npz" for preset in PRESETS))
 CHARACTERS_PER_BATCH = 40_000
 SENTENCES = 8
+WIDELY_SEARCHED_ONE_IN = 10
 SMALL_ATTRIBUTES = np.dtype(
     [
         (name, np.float16 if kind.base.kind == "f" else bool, kind.shape)
@@ -66,26 +74,72 @@ def held_out_examples(
     return written
 
 
-def predict_out_of_fold(ctx: StageContext, fold: int, network_stage: str) -> None:
+def _sample(examples: Sequence[Example], characters: float, seed: int) -> list[Example]:
+    """Keeps about this many characters of each corpus, times its passes in tuning."""
+    sizes: Counter[str] = Counter()
+    for example in examples:
+        sizes[example.corpus.name] += len(example.text)
+    random = Random(seed)
+    return [
+        item
+        for item in examples
+        if random.random() * sizes[item.corpus.name] < characters * max(item.corpus.tuning, 1)
+    ]
+
+
+def predict_out_of_fold(ctx: StageContext, fold: int, network_stage: str, is_sampled: bool = False) -> None:
     examples = held_out_examples(read_examples(ctx.inputs["examples"]), fold, ctx.settings.seed)
+    if is_sampled:
+        examples = _sample(examples, ctx.settings.ranker_characters / FOLDS, ctx.settings.seed)
     write_examples(examples, ctx.out)
     entities = unpacked(ctx)
     search, store = entities.search("faiss" if ctx.device == "cpu" else "torch", ctx.device), entities.store
     parts: list[list[dict[str, np.ndarray]]] = [[] for _ in PRESETS]
+    remaining = iter(examples)
     for batch in Predictor(ctx, network_stage, store).predict(examples):
+        predicted = list(islice(remaining, len(batch[0])))
         for chunks, documents in zip(parts, batch, strict=True):
-            chunks.append(_as_arrays(documents, search))
+            is_known = np.concatenate(list(map(partial(_known, store), predicted, documents)))
+            chunks.append(_as_arrays(documents, search, is_known))
     for preset, chunks in zip(PRESETS, parts, strict=True):
         arrays = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
         np.savez(ctx.out / f"{preset}.npz", allow_pickle=False, **arrays)
 
 
+def is_searched_widely(text: str) -> bool:
+    """Whether a text's known names are searched in every index too, as in dense retrieval."""
+    return zlib.crc32(text.encode()) % WIDELY_SEARCHED_ONE_IN == 0
+
+
+def _known(store: Store, example: Example, mentions: Mentions) -> Bools:
+    aliases = store.in_language(example.corpus.language).aliases
+    return known_names(aliases, mentions.names(example.text)) & (not is_searched_widely(example.text))
+
+
 class Predictor:
+    """On a CPU it runs the int8 encoder, which is several times as fast and is what most users get."""
+
     def __init__(self, ctx: StageContext, stage: str, store: Store) -> None:
         network = Network(ctx.inputs["initial-encoder"], ctx.inputs[stage], ctx.settings)
         self._network = network.to(ctx.device).eval()
         self._tokenizer, self._store = open_tokenizer(ctx.inputs["initial-encoder"]), store
-        self._trainer = Trainer.of(ctx)
+        self._trainer, self._int8 = Trainer.of(ctx), None
+        if ctx.device == "cpu":
+            weights, config = (
+                read_packed(ctx.inputs[stage] / WEIGHTS),
+                read_config(ctx.inputs["initial-encoder"]),
+            )
+            write_graph(weights, config, network.bert.output_layers, ctx.scratch / "encoder.onnx")
+            self._int8 = OnnxEncoder(ctx.scratch / "encoder.onnx")
+
+    def _states(self, windows: list[Ints]) -> Sequence[torch.Tensor]:
+        """For each preset, the states of all the windows, concatenated."""
+        if self._int8:
+            parts = (self._int8.encode(windows[low : low + 16]) for low in range(0, len(windows), 16))
+            return torch.from_numpy(np.concatenate(list(chain(*parts)))).chunk(len(PRESETS), dim=1)
+        with self._trainer.half_precision():
+            states: list[torch.Tensor] = self._network.bert(windows)
+        return states
 
     @torch.inference_mode()
     def predict(self, examples: Sequence[Example]) -> Iterator[list[list[Mentions]]]:
@@ -100,8 +154,7 @@ class Predictor:
                 for example, windows in zip(batch, cut, strict=True)
                 for window in windows
             ]
-            with self._trainer.half_precision():
-                states = self._network.bert([passage.window.tokens for passage in passages])
+            states = self._states([passage.window.tokens for passage in passages])
             presets = []
             for heads, rows in zip(self._network.presets, states, strict=True):
                 found = iter(Heads.run_by(heads.runner).read_together(passages, rows))
@@ -109,7 +162,7 @@ class Predictor:
             yield presets
 
 
-def _as_arrays(documents: list[Mentions], search: Search) -> dict[str, np.ndarray]:
+def _as_arrays(documents: list[Mentions], search: Search, is_known: Bools) -> dict[str, np.ndarray]:
     queries = np.concatenate([mentions.queries for mentions in documents])
     columns = ("starts", "ends", "given", "span_probability", "types", "attributes")
     arrays = {name: np.concatenate([getattr(mentions, name) for mentions in documents]) for name in columns}
@@ -120,7 +173,7 @@ def _as_arrays(documents: list[Mentions], search: Search) -> dict[str, np.ndarra
         "traits": arrays["attributes"].astype(SMALL_ATTRIBUTES),
         # The name half is recomputed from the text, so only its norm is stored.
         "queries": np.hstack([queries[:, :CONTEXT_DIMENSIONS], weights]).astype(np.float16),
-        "neighbours": search.search(queries, NEIGHBOURS).astype(np.int32),
+        "neighbours": search.search(queries, NEIGHBOURS, is_known).astype(np.int32),
         "counts": np.array(list(map(len, documents))),
     }
 

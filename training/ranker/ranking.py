@@ -10,7 +10,7 @@ from tqdm import tqdm
 from deixis.index import tables
 from deixis.index.store import Store
 from deixis.index.vectors import VectorTable
-from deixis.model.bundle.manifest import DESCRIPTION_ENCODER, Preset, preset_file
+from deixis.model.bundle.manifest import DESCRIPTION_ENCODER, RULES, Bundle, Preset, preset_file
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.linking.description_encoder import DescriptionEncoder, entity_words
 from deixis.model.linking.features.inputs import CURRENT_FEATURES
@@ -28,10 +28,12 @@ from deixis.training.encoder.store import unpacked
 from deixis.training.loop import Trainer, in_parallel
 from deixis.training.ranker.examples import ExampleBuilder, RankerExample, collate, with_unseen_entities
 from deixis.training.ranker.out_of_fold import Prediction, StoredPredictions
+from deixis.training.ranker.warm_start import continued_ranker
 from deixis.training.stages import StageContext
 
 # A step's cost is quadratic in its mentions, so a CPU takes fewer.
 MENTIONS_PER_STEP = {"cpu": 192, "cuda": 384}
+RATE, CONTINUED_RATE = 3e-3, 5e-4
 FIRST_PASS_WEIGHT = 0.5
 UNSEEN_ONE_IN, UNSEEN_POPULARITY = 20, 200
 PREDICTIONS_PER_CHUNK = 64
@@ -49,9 +51,14 @@ def train_ranker(
 ) -> None:
     trainer = Trainer.of(ctx)
     examples, vectors = _build_examples(ctx, unpacked(ctx).store, folds, features, trainer)
-    ranker = _fit(features, examples, vectors, ctx.settings.ranker_epochs, trainer)
+    torch.manual_seed(trainer.seed)
+    if "earlier" in ctx.inputs:
+        ranker, rate = continued_ranker(Bundle.open(ctx.inputs["earlier"]), preset, features), CONTINUED_RATE
+    else:
+        ranker, rate = TorchNetwork(ranker_spec(features)), RATE
+    _fit(ranker, rate, features, examples, vectors, ctx.settings.ranker_epochs, trainer)
     save_weights(ranker, ctx.out / preset_file(preset, "ranker"))
-    untuned = Preset(taps=output_layers, threshold=0.5, certainty_power=1, features=features)
+    untuned = Preset(taps=output_layers, threshold=0.5, certainty_power=1, features=features, rules=RULES)
     (ctx.out / PRESET).write_text(untuned.model_dump_json())
 
 
@@ -89,10 +96,14 @@ def _build_examples(
 
 
 def _fit(
-    features: FeatureNames, examples: list[RankerExample], vectors: VectorTable, epochs: int, trainer: Trainer
-) -> TorchNetwork:
-    torch.manual_seed(trainer.seed)
-    ranker = TorchNetwork(ranker_spec(features))
+    ranker: TorchNetwork,
+    rate: float,
+    features: FeatureNames,
+    examples: list[RankerExample],
+    vectors: VectorTable,
+    epochs: int,
+    trainer: Trainer,
+) -> None:
     size = MENTIONS_PER_STEP["cpu" if trainer.device == "cpu" else "cuda"]
     mentions = sum(len(item.targets) for item in examples)
     steps, items = trainer.shuffled(len(examples), 1 + size * len(examples) // mentions, epochs)
@@ -113,8 +124,7 @@ def _fit(
     def batch(step: int) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
         return collate([examples[i] for i in items(step)], vectors)
 
-    trainer.fit("ranker", {ranker: 3e-3}, steps, batch, loss, weight_decay=0.1)
-    return ranker
+    trainer.fit("ranker", {ranker: rate}, steps, batch, loss, weight_decay=0.1)
 
 
 def _cross_entropy(choice: Choice, inputs: RankerInput, right: torch.Tensor) -> Value:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from deixis._shared.languages import ENGLISH
 from deixis.index.entity_types import MENTION_TYPES
 from deixis.index.title_tokens import shared_words
 from deixis.model.linking.antecedents import NONE
@@ -106,4 +107,18 @@ def _document(ctx: FeatureContext) -> Columns:
         "text_length": np.full(len(words), log_count(np.array(min(len(block.text), 4000) / 20))),
         "is_defined": (words[:, None] == words[np.array(is_definition)]).any(axis=1),
         "follows_antecedent": (nearest != NONE) & (block.starts[nearest] < block.starts),
+    }
+
+
+@MENTION_FEATURES.group(
+    is_foreign="The text is in another language that the model reads.",
+    is_german="That language is German, where every noun has a capital.",
+    vote_weight="The mention's weight in the others' coherence: low for an unlikely or outscored span.",
+)
+def _language_and_weight(ctx: FeatureContext) -> Columns:
+    block, language = ctx.block, ctx.store.language
+    return {
+        "is_foreign": np.full(len(block.names), language != ENGLISH),
+        "is_german": np.full(len(block.names), language == "de"),
+        "vote_weight": block.span_probability * np.where(block.attributes["is_outscored"], 0.25, 1),
     }

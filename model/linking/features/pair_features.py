@@ -61,6 +61,7 @@ def _similarity(ctx: FeatureContext) -> Columns:
     alias_last_word="The name is the title's last word.",
     alias_initials="The name is the title's initials.",
     alias_trimmed="The name matched only without its article, possessive or legal form.",
+    alias_foreign="The name is the entity's in the text's language, which is not English.",
 )
 def _priors(ctx: FeatureContext) -> Columns:
     block, pairs = ctx.block, ctx.pairs

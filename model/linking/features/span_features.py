@@ -28,7 +28,7 @@ def _overlaps(ctx: FeatureContext) -> Columns:
     shorter = block.overlapping & ~longer
     sources = pairs.entries["sources"]
     is_exact = (sources & (AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT) > 0) & (
-        sources < AliasSource.TRIMMED
+        sources & AliasSource.TRIMMED == 0
     )
     is_title = np.bincount(pairs.mentions, is_exact, len(lengths)) > 0
     words = ctx.names["words"]

@@ -66,7 +66,10 @@ def train(
     ] = False,
     fine_tune: Annotated[
         bool,
-        Option("--fine-tune", help="Give --model the data's entities, and tune its network."),
+        Option(
+            "--fine-tune",
+            help="Give --model the data's entities, and tune its networks. With --networks-only it keeps its entities.",
+        ),
     ] = False,
 ) -> None:
     """Train the default model, the paper's model, or an HMM detector."""
@@ -76,8 +79,8 @@ def train(
     work = work_folder(out, work)
     if files or not (data or (preset == "default" and work.is_dir())):
         raise InputError("Name the training data's folder with --data. FILES are for --detector hmm.")
-    if entities_only + networks_only + fine_tune > 1:
-        raise InputError("Choose at most one of --entities-only, --networks-only and --fine-tune.")
+    if entities_only and (networks_only or fine_tune):
+        raise InputError("--entities-only trains no network, so leave out --networks-only and --fine-tune.")
     if not all(map(find_spec, ("scipy", "torch"))):
         raise InputError("Training needs the 'train' extra. Install Deixis with it.")
     from deixis.model.bundle.cache import Cache
@@ -115,12 +118,16 @@ def train(
     else:
         from deixis.training import bundling, recipe
 
-        stages = recipe.ENTITIES_ONLY if entities_only else recipe.NETWORKS_ONLY if networks_only else None
-        given, start = Settings(**_given(chosen, Settings)), None if stages else model
         if fine_tune:
-            stages, start = recipe.FINE_TUNING, Bundle.open(model).folder
+            stages = recipe.FINE_TUNING_ON_KEPT_ENTITIES if networks_only else recipe.FINE_TUNING
+        else:
+            stages = recipe.ENTITIES_ONLY if entities_only else recipe.NETWORKS_ONLY if networks_only else ()
+        earlier = Bundle.open(model) if stages or model else None
+        # The networks start from the earlier model's, unless they are kept or trained anew.
+        start = earlier if fine_tune or not stages else None
+        given = Settings(**_given(chosen, Settings))
         runner = recipe.make_runner(work, data, given, device, Cache(cache_dir), encoder, start)
-        runner = recipe.runner_on_bundle(runner, stages, Bundle.open(model)) if stages else runner
+        runner = recipe.runner_on_bundle(runner, stages, earlier) if stages and earlier else runner
         if until:
             print(f"The stage is in {runner.result(until)}")
             return

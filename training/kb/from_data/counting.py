@@ -95,7 +95,9 @@ def _news_uses(data: Path, rows: Mapping[str, int], stale: StaleRedirects) -> It
         return name, next(found, NO_ENTITY)
 
     for corpus in CORPORA:
-        for sample in read_samples(data, corpus) if is_counted(corpus, "tune") else ():
+        for sample in (
+            read_samples(data, corpus) if is_counted(corpus, "tune") and corpus.language == "en" else ()
+        ):
             text, labels = sample.document.text, sample.document.mentions
             yield from kb_files.counted_uses(
                 use(text[label.start : label.end], label.titles)

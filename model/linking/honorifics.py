@@ -1,0 +1,41 @@
+"""Tells from "Mr." or "Lady" before a surname, and from given names, which of two people it can mean."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import regex
+
+from deixis.index.names import name_key
+
+MALE, FEMALE = "male", "female"
+HONORIFIC = (
+    rf"\b(?:(?P<{MALE}>Mr|Mister|Sir|Lord|Herrn?|Monsieur|Señor|Sr)"
+    rf"|(?P<{FEMALE}>Mrs|Ms|Miss|Lady|Dame|Madame?|Frau|Mme|Mlle|Señora|Sra))\.?\s{{1,3}}"
+)
+AT_START, AT_END = regex.compile(HONORIFIC, regex.I), regex.compile(rf"(?r){HONORIFIC}$", regex.I)
+LONGEST_HONORIFIC = len("Monsieur.   ")
+
+
+def without_honorific(name: str) -> str:
+    found = AT_START.match(name)
+    return name[found.end() :] if found else name
+
+
+@dataclass(frozen=True)
+class Genders:
+    by_given_name: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, content: bytes) -> "Genders":
+        return cls({name: gender for gender, names in json.loads(content).items() for name in names})
+
+    def of(self, text: str, start: int, end: int) -> str | None:
+        """That of the person named in this span: by an honorific in or before it, or else by a given name."""
+        found = AT_START.match(text, start, end) or AT_END.search(
+            text, max(0, start - LONGEST_HONORIFIC), start
+        )
+        if found:
+            return found.lastgroup
+        given, *others = text[start:end].split(maxsplit=1) or [""]
+        return self.by_given_name.get(name_key(given)) if others else None

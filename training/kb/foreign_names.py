@@ -1,0 +1,63 @@
+"""Writes the table of the entities' names in other languages."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from deixis.index import tables
+from deixis.index.aliases import LONGEST_ALIAS, AliasSource, bare_forms
+from deixis.index.entities import NO_ENTITY, read_entities
+from deixis.index.entity_types import ENTITY_TYPES, IS_A
+from deixis.index.foreign_aliases import base_forms, foreign_key
+from deixis.index.names import bare_title, name_key, name_words
+
+# Only organizations and countries this popular get their initials as an alias.
+MIN_POPULARITY_FOR_INITIALS = 20
+HAS_INITIALS = IS_A[:, [ENTITY_TYPES.index("Organization"), ENTITY_TYPES.index("Country")]].any(axis=1)
+# Initials leave out a word in lower case that is this short, such as "des" or "für".
+LONGEST_FUNCTION_WORD = 4
+# (key, entity row)
+Alias = tuple[str, int]
+
+
+def write_foreign_aliases(
+    names: Iterable[tuple[str, str, int]], uses: Mapping[Alias, int], entities_file: Path, path: Path
+) -> None:
+    """`names` are (language, title in that Wikipedia, entity row). `uses` counts aliases in labelled text."""
+    entities = read_entities(entities_file)
+    titles = entities["title"].to_pylist()
+    has_initials = HAS_INITIALS[entities["type"].to_numpy()]
+    has_initials &= entities["popularity"].to_numpy() >= MIN_POPULARITY_FOR_INITIALS
+    sources: dict[Alias, int] = defaultdict(int, dict.fromkeys(uses, 0))
+    for language, name, row in names:
+        # The English aliases are looked up in every language, so a name that is among them is left out.
+        english = set(map(name_key, {titles[row], *bare_forms(titles[row])}))
+        for form, source in _forms(name, language, has_initials[row]) if row != NO_ENTITY else ():
+            if 0 < len(key := name_key(form)) <= LONGEST_ALIAS and key not in english:
+                sources[foreign_key(form, language), row] |= source
+    aliases = sorted(sources)
+    columns = {
+        "key": tables.texts([key for key, _ in aliases]),
+        "entity": np.array([row for _, row in aliases], np.int32),
+        "sources": np.array([sources[alias] for alias in aliases], np.uint8),
+        "news": np.array([uses.get(alias, 0) for alias in aliases], np.int32),
+    }
+    tables.write_table(columns, path, sorted_by="key")
+
+
+def _forms(title: str, language: str, has_initials: bool) -> Iterator[tuple[str, int]]:
+    bare = bare_title(title)
+    yield bare, AliasSource.TITLE if bare == title else AliasSource.BARE_TITLE
+    # A title is in the nominative, so only what is left without an article or a legal form is a name.
+    yield from ((form, AliasSource.BARE_TITLE) for form in base_forms(bare, language) if _is_cut(bare, form))
+    words = bare.replace("'", " ").replace("-", " ").split()
+    content = [word for word in words if not word.islower() or len(word) > LONGEST_FUNCTION_WORD]
+    if has_initials and 2 <= len(content) <= 5:
+        yield "".join(word[0] for word in content), AliasSource.INITIALS
+
+
+def _is_cut(name: str, form: str) -> bool:
+    """Whether the form is made of whole words of the name."""
+    return set(name_words(form.replace("'", " "))) <= set(name_words(name.replace("'", " ")))
