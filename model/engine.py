@@ -27,6 +27,7 @@ from deixis.model.linking.calibration import Ranking
 from deixis.model.linking.candidates import NEIGHBOURS
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.model.linking.heads import ReadsMentions
+from deixis.model.linking.honorifics import Genders
 from deixis.model.runtime.networks.operations import Value
 from deixis.model.runtime.steps import EncodeStep, SearchStep, Step
 from deixis.model.text.cleaning import CleanText
@@ -72,11 +73,14 @@ class Components:
     detector: Detector
     ranking: Ranking
     threshold: float
-    clean: Callable[[str], CleanText] = CleanText
+    # It takes a text, and the spans of the user's own names in it.
+    clean: Callable[[str, Ints], CleanText] = lambda text, _: CleanText(text)
     # The same detector, but finding concepts too.
     concept_detector: Detector | None = None
     # Whether the user trained the detector or gave it names, so that it may suit any language.
     is_customised: bool = False
+    # None for a model from before the rules that make a document agree with itself.
+    genders: Genders | None = None
 
 
 @dataclass(frozen=True)

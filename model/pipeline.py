@@ -5,6 +5,7 @@ Each `yield` hands the scheduler work that documents can share, and comes back w
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from deixis._shared.types import Retrieval
 from deixis.index.custom.phrase_matcher import PhraseMatcher
 from deixis.index.entities import NO_ENTITY
 from deixis.index.store import Store
+from deixis.model.detection.detectors import BertDetector
 from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.engine import Components, Engine
 from deixis.model.language_warnings import language_warnings
+from deixis.model.linking.agreement import Agreement
 from deixis.model.linking.blocks import block_rows, make_block
 from deixis.model.linking.calibration import Ranked, Ranking, resolve_overlaps
 from deixis.model.linking.candidates import NEIGHBOURS, find_candidates, known_names
@@ -25,7 +28,7 @@ from deixis.model.linking.concepts import as_concept, concepts_with_context
 from deixis.model.linking.correcting import Corrector
 from deixis.model.linking.unread_languages import with_known_aliases, without_unlinked
 from deixis.model.reply import as_result, linked_mentions, with_clusters
-from deixis.model.request import Request, allowed_entities
+from deixis.model.request import Request, allowed_at, allowed_entities
 from deixis.model.runtime.steps import PauseStep, SearchStep, Task
 from deixis.model.text.addresses import without_addresses
 from deixis.model.text.cleaning import CleanText
@@ -43,6 +46,8 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
 
     # 1. The entities: the bundle's, the request's custom entities, and the user's corrections.
     store = engine.store_with(sets.custom_entities)
+    if request.language in engine.languages:
+        store = store.in_language(request.language)
     unknown = sets.resolve(store.entities)
     active = engine.corrections.within(f"{request.context}\n\n{request.callers_text}")
 
@@ -57,11 +62,12 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
         dictionary_matches = np.concatenate([dictionary_matches, np.array(places, np.int64).reshape(-1, 2)])
 
     # 3. Mentions. For BERT: clean text and its windows (text/), the encoder, spans and queries (heads.py).
-    clean = components.clean(text)
+    clean = components.clean(text, dictionary_matches)
     detector = (options.concepts and components.concept_detector) or components.detector
-    found = yield from detector.detect(
-        clean.text, *map(clean.spans_within, (request.spans, dictionary_matches))
-    )
+    if isinstance(detector, BertDetector) and detector.store:
+        detector = replace(detector, store=detector.store.in_language(store.language))
+    matches = np.concatenate([clean.spans_within(dictionary_matches), clean.phrases()])
+    found = yield from detector.detect(clean.text, clean.spans_within(request.spans), matches)
 
     # 4. Each mention's candidates, best first. Then, of spans that overlap, the likeliest.
     allowed = allowed_entities(request, clean, found)
@@ -74,6 +80,11 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
         ranked = list(with_known_aliases(clean.text, ranked, store))
     # With the model's threshold, so that a caller's threshold changes the entities and never the spans.
     ranked = resolve_overlaps(ranked, components.threshold)
+    if components.genders:
+        agreement = Agreement(
+            clean.text, ranked, store, components.threshold, partial(allowed_at, request, clean)
+        )
+        ranked = agreement.agreed(components.genders)
     corrector = Corrector(clean.text, active, components.threshold, options.detector == "bert")
     if not request.has_spans:
         ranked = corrector.with_pinned_spans(ranked)

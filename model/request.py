@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 
 from deixis._shared.arrays import Ints
@@ -73,14 +73,14 @@ def checked_request(engine: Engine, document: Document, options: Options) -> Req
 
 def allowed_entities(request: Request, clean: CleanText, mentions: Mentions) -> list[Ints | None]:
     """For each mention, the sorted rows that it may link to, or None for all. Context is not limited."""
-    allowed = []
-    for start, end, given in zip(
-        *(c.tolist() for c in (mentions.starts, mentions.ends, mentions.given)), strict=True
-    ):
-        low, high = request.place(clean, start, end, given)
-        is_context = low < request.start or (request.has_spans and given == DETECTED)
-        allowed.append(None if is_context else request.candidates.allowed(request.text[low:high], given))
-    return allowed
+    columns = (mentions.starts, mentions.ends, mentions.given)
+    return list(map(partial(allowed_at, request, clean), *(column.tolist() for column in columns)))
+
+
+def allowed_at(request: Request, clean: CleanText, start: int, end: int, given: int) -> Ints | None:
+    low, high = request.place(clean, start, end, given)
+    is_context = low < request.start or (request.has_spans and given == DETECTED)
+    return None if is_context else request.candidates.allowed(request.text[low:high], given)
 
 
 def _as_span(span: Span | tuple[int, int], number: int) -> Span:

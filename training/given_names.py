@@ -30,7 +30,11 @@ def count_given_names(ctx: StageContext) -> None:
             words = example.text[start:end].split()
             # A pronoun after the next person's name may be theirs.
             limit = min([end + PRONOUN_CHARACTERS, *(other[0] for other in people[i + 1 : i + 2])])
-            if len(words) > 1 and (pronoun := PRONOUN.search(example.text, end, limit)):
+            if (
+                len(words) > 1
+                and words[0].isalpha()
+                and (pronoun := PRONOUN.search(example.text, end, limit))
+            ):
                 votes[name_key(words[0])][entity] += 1 if pronoun["female"] else -1
     shares = {
         name: sum(vote > 0 for vote in bearers.values()) / len(bearers)

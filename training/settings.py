@@ -23,7 +23,7 @@ class Settings:
     synthetic_examples: int = 40_000
     ranker_epochs: int = 4
     # When fine-tuning, a ranker sees this many characters of a corpus for each of its passes in tuning.
-    ranker_characters: int = 150_000
+    ranker_characters: int = 40_000
     description_epochs: int = 6
     type_epochs: int = 4
 

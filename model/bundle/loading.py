@@ -14,7 +14,7 @@ from deixis.index.search.exact import Search
 from deixis.index.store import STORE_FILES, Store
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.format1 import loading as format1
-from deixis.model.bundle.manifest import CASING, CLASSICAL, DESCRIPTION_ENCODER, Bundle
+from deixis.model.bundle.manifest import CASING, CLASSICAL, DESCRIPTION_ENCODER, GIVEN_NAMES, RULES, Bundle
 from deixis.model.bundle.networks import Networks
 from deixis.model.bundle.search_index import check_library
 from deixis.model.bundle.unpacking import Unpacked
@@ -23,9 +23,11 @@ from deixis.model.engine import Backend, Components, Engine
 from deixis.model.linking.calibration import Ranking
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.model.linking.features.inputs import ALL_FEATURES
+from deixis.model.linking.honorifics import Genders
 from deixis.model.runtime.devices import resolve_device, usable_cores
 from deixis.model.text.casing import Recaser
 from deixis.model.text.cleaning import clean_text
+from deixis.model.text.repairs import Repairs
 
 
 @dataclass
@@ -106,10 +108,18 @@ class Loader:
         search = self._search(device)
         stores = (None, None) if self.bundle.is_custom_only else (self.base_store, self.store())
         detector = self._networks.detector(self.preset, folder, *stores)
-        clean = partial(clean_text, is_word=detector.tokenizer.is_word)
+        is_word = detector.tokenizer.is_word
         least = preset.concept_threshold
         concepts = replace(detector, concept_threshold=least) if least else None
-        components = Components(detector, self._ranking(self.preset), preset.threshold, clean, concepts)
+        ranking = self._ranking(self.preset)
+        components = Components(
+            detector, ranking, preset.threshold, lambda text, _: clean_text(text, is_word), concepts
+        )
+        if preset.rules > 1:
+            genders = Genders.parse(self.bundle.read(GIVEN_NAMES))
+            components = replace(
+                components, clean=Repairs(self.base_store.aliases, is_word).clean, genders=genders
+            )
         return Backend(encoder, heads, search), components
 
     def _classical(self, name: DetectorName) -> Components:
@@ -135,6 +145,8 @@ class Loader:
         preset = self.bundle.preset(name)
         if unknown := preset.features.beyond(ALL_FEATURES):
             raise BundleError(f"This release lacks the ranker feature {unknown[0]!r}. Upgrade Deixis.")
+        if preset.rules > RULES:
+            raise BundleError(f"This release lacks version {preset.rules} of the rules. Upgrade Deixis.")
         return Ranking(self._networks.scorer(name), preset.certainty_power, preset.trust)
 
     def _description_encoder(self) -> DescriptionEncoder:

@@ -1,7 +1,7 @@
 """Removes HTML escapes and end-of-line hyphenation, and maps offsets back to the original text."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,9 @@ NOISE = regex.compile(
     rf"(?P<escape>{ESCAPE})|\u00ad(?:{LINE_END})?"
     rf"|(?<=(?P<head>\p{{L}}{{1,40}}))[-\u2010]{LINE_END}(?=(?P<tail>\p{{L}}{{1,40}}))"
 )
+
+# A start, an end, and what replaces the text between them.
+Edit = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
@@ -37,29 +40,50 @@ class CleanText:
             return start, end
         return int(self.origins[start, 0]), int(self.origins[end - 1, 1])
 
+    def phrases(self) -> Ints:
+        """The spans of the replacements that have several words. Each must stay one mention."""
+        if self.origins is None:
+            return np.zeros((0, 2), np.int64)
+        borders = np.flatnonzero(np.diff(self.origins, axis=0, prepend=-1, append=-1).any(axis=1))
+        runs = np.column_stack([borders[:-1], borders[1:]])[np.diff(borders) > 2]
+        phrases: Ints = runs[np.array([" " in self.text[start:end] for start, end in runs.tolist()], bool)]
+        return phrases
+
+    def edited(self, edits: Iterable[Edit]) -> "CleanText":
+        """`edits` are in text order, and do not overlap."""
+        text, done = self.text, 0
+        parts: list[str] = []
+        # For each part: its start in the text, and how many characters there each of its own covers.
+        starts: list[int] = []
+        widths: list[int] = []
+        for start, end, replacement in edits:
+            if replacement != text[start:end]:
+                parts += text[done:start], replacement
+                starts += done, start
+                widths += 1, end - start
+                done = end
+        cleaned = "".join([*parts, text[done:]])
+        if not (parts and cleaned):
+            return self
+        lengths = np.array([*map(len, parts), len(text) - done])
+        # Only copied parts advance: all the characters of a replacement share one start.
+        is_copied = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
+        within = np.arange(len(cleaned)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        firsts = np.repeat([*starts, done], lengths) + within * is_copied
+        afters = firsts + np.repeat([*widths, 1], lengths)
+        if self.origins is not None:
+            lasts = self.origins[afters - 1, 1]
+            # An inserted character covers nothing.
+            firsts, afters = np.where(firsts < afters, self.origins[firsts, 0], lasts), lasts
+        return CleanText(cleaned, np.column_stack([firsts, afters]))
+
 
 def clean_text(text: str, is_word: Callable[[str], bool]) -> CleanText:
-    parts: list[str] = []
-    # For each part: its start in the original, and how many original characters each of its own covers.
-    starts: list[int] = []
-    widths: list[int] = []
-    done = 0
-    for found in NOISE.finditer(text):
-        if (plain := _plain(found, is_word)) != found[0]:
-            parts += text[done : found.start()], plain
-            starts += done, found.start()
-            widths += 1, len(found[0])
-            done = found.end()
-    cleaned = "".join([*parts, text[done:]])
-    if not (parts and cleaned):
-        return CleanText(text)
-    lengths = np.array([*map(len, parts), len(text) - done])
-    width = np.repeat([*widths, 1], lengths)
-    # Only copied parts advance: all the characters of a replacement share one start.
-    is_copied = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
-    within = np.arange(len(cleaned)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    start = np.repeat([*starts, done], lengths) + within * is_copied
-    return CleanText(cleaned, np.column_stack([start, start + width]))
+    return without_markup(CleanText(text), is_word)
+
+
+def without_markup(clean: CleanText, is_word: Callable[[str], bool]) -> CleanText:
+    return clean.edited((*found.span(), _plain(found, is_word)) for found in NOISE.finditer(clean.text))
 
 
 def _plain(found: regex.Match[str], is_word: Callable[[str], bool]) -> str:

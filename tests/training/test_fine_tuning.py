@@ -31,16 +31,18 @@ def tuned(tiny, tmp_path_factory):
     for name, text in (files | {"page-targets.jsonl": "\n".join(map(json.dumps, pages))}).items():
         (data / "wikipedia" / f"{name}.xz").write_bytes(lzma.compress(text.encode()))
     usual = tiny_world.runner(tiny, folder / "work", tuning_passes=0.01, encoder_rate=1e-3)
-    runner = make_runner(usual.folder, data, usual.settings, "cpu", usual.cache, earlier=tiny / "bundle")
-    train_bundle(runner_on_bundle(runner, FINE_TUNING, Bundle.open(tiny / "bundle")), folder / "bundle")
+    earlier = Bundle.open(tiny / "bundle")
+    runner = make_runner(usual.folder, data, usual.settings, "cpu", usual.cache, earlier=earlier)
+    train_bundle(runner_on_bundle(runner, FINE_TUNING, earlier), folder / "bundle")
     return folder / "bundle"
 
 
-def test_the_network_is_tuned_and_the_rankers_stay(tuned, tiny, load_tiny):
+def test_the_network_and_its_rankers_are_tuned_and_the_classical_parts_stay(tuned, tiny, load_tiny):
     before, after = (Bundle.open(folder).manifest.sha256 for folder in (tiny / "bundle", tuned))
     changed = {name for name in before if before[name] != after[name]}
     assert {"encoder.safetensors", "default.heads.safetensors", "entities.parquet"} <= changed
-    assert not any("ranker" in name or "hmm" in name for name in changed)
+    assert {"default.ranker.safetensors", "fast.ranker.safetensors"} <= changed
+    assert not any("classical" in name or "hmm" in name for name in changed)
     (mention,) = load_tiny(tuned).link("Then the band Novik played a song.").mentions
     assert mention.entity.title == "Novik (band)"
 

@@ -26,7 +26,7 @@ from deixis.model.linking.candidates import NEIGHBOURS, known_names
 from deixis.model.linking.heads import Heads
 from deixis.model.text.windows import Passage
 from deixis.training.data.augmentation import augment, short_texts
-from deixis.training.data.corpora import FOLDS
+from deixis.training.data.corpora import FOLDS, Corpus
 from deixis.training.data.examples import EXAMPLES, Example, join_segments, read_examples, write_examples
 from deixis.training.encoder.initial import PRESETS, open_tokenizer
 from deixis.training.encoder.objective import Network
@@ -37,6 +37,8 @@ from deixis.training.stages import StageContext
 FILES = (EXAMPLES, *(f"{preset}.npz" for preset in PRESETS))
 CHARACTERS_PER_BATCH = 40_000
 SENTENCES = 8
+# When fine-tuning, the ranker sees this much more of the text that is most like a user's.
+EVERYDAY_WEIGHT = 4
 WIDELY_SEARCHED_ONE_IN = 10
 SMALL_ATTRIBUTES = np.dtype(
     [
@@ -80,11 +82,12 @@ def _sample(examples: Sequence[Example], characters: float, seed: int) -> list[E
     for example in examples:
         sizes[example.corpus.name] += len(example.text)
     random = Random(seed)
-    return [
-        item
-        for item in examples
-        if random.random() * sizes[item.corpus.name] < characters * max(item.corpus.tuning, 1)
-    ]
+
+    def share(corpus: Corpus) -> float:
+        weight = EVERYDAY_WEIGHT if corpus.name.startswith("everyday") else 1
+        return weight * characters * max(corpus.tuning, 1) / sizes[corpus.name]
+
+    return [example for example in examples if random.random() < share(example.corpus)]
 
 
 def predict_out_of_fold(ctx: StageContext, fold: int, network_stage: str, is_sampled: bool = False) -> None:
@@ -150,8 +153,9 @@ class Predictor:
             batch = [examples[i] for i in indices]
             cut = [self._tokenizer.windows(example.text) for example in batch]
             passages = [
-                Passage(example.text, window, store=self._store, extra_spans=example.linked_spans())
+                Passage(example.text, window, store=store, extra_spans=example.linked_spans())
                 for example, windows in zip(batch, cut, strict=True)
+                for store in [self._store.in_language(example.corpus.language)]
                 for window in windows
             ]
             states = self._states([passage.window.tokens for passage in passages])

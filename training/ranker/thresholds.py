@@ -11,6 +11,7 @@ from tqdm import tqdm
 from deixis._dispatcher import Dispatcher
 from deixis._evaluation.metrics import score_of
 from deixis._shared.arrays import Floats
+from deixis._shared.languages import ENGLISH
 from deixis._shared.options import Options
 from deixis._shared.types import Document, Mention
 from deixis.index.store import Store
@@ -47,7 +48,7 @@ def tune_thresholds(ctx: StageContext, name: str) -> None:
     preset = Preset.model_validate_json((ctx.inputs[f"ranking-{name}"] / PRESET).read_bytes())
     engine = _draft_engine(ctx, name, preset.model_copy(update={"threshold": min(THRESHOLDS)}))
     dev = [item for item in read_examples(ctx.inputs["examples"]) if item.split == "dev"]
-    dev = [item for item in dev if item.corpus.language == "en"]
+    dev = [item for item in dev if item.corpus.language == ENGLISH]
     dev = [item for item in dev if name != CLASSICAL or item.corpus.name in EDITED_CORPORA]
 
     outcomes = _outcomes(engine, [item for item in dev if not item.corpus.has_concepts], Options())
@@ -111,7 +112,7 @@ def fit_inverse_temperature(corpora: Sequence[Floats]) -> float:
 def _outcomes(engine: Engine, examples: Sequence[Example], options: Options) -> dict[str, _Outcome]:
     """Links the examples, and returns the outcome for each corpus that has links."""
     queue = Dispatcher(engine)
-    jobs = [queue.job(Document(example.text), options) for example in examples]
+    jobs = [queue.job(Document(example.text, language=ENGLISH), options) for example in examples]
     queue.submit(jobs)
     by_corpus: dict[str, list[_Outcome]] = defaultdict(list)
     for example, job in zip(tqdm(examples, "Linking dev text", mininterval=5), jobs, strict=True):

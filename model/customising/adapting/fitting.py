@@ -106,8 +106,9 @@ def _with_labelled_names(engine: Engine, examples: Sequence[ResolvedDocument]) -
 def _predict(engine: Engine, examples: Iterable[ResolvedDocument]) -> Iterator[_Prediction]:
     components, retrieval = engine.components(), engine.resolve_options(Options()).retrieval
     for example in examples:
-        clean = components.clean(example.text)
-        dictionary_matches = clean.spans_within(PhraseMatcher.find_all(example.text, engine.matchers))
+        matches = PhraseMatcher.find_all(example.text, engine.matchers)
+        clean = components.clean(example.text, matches)
+        dictionary_matches = clean.spans_within(matches)
         found = finish(
             components.detector.detect(clean.text, NO_SPANS, dictionary_matches), engine.backend.answer
         )

@@ -68,7 +68,7 @@ def train(
         bool,
         Option(
             "--fine-tune",
-            help="Give --model the data's entities, and tune its networks. With --networks-only it keeps its entities.",
+            help="Tune the networks of --model, and give it the data's entities unless --networks-only.",
         ),
     ] = False,
 ) -> None:

@@ -1,0 +1,152 @@
+"""Repairs damaged names: mojibake, footnote marks, glued words, and unusual forms of known names.
+
+The alias table decides. "Kenya12" loses its digits and "Formula1" keeps them, since only that is a name.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from text_to_num import alpha2digit
+
+from deixis._shared.arrays import Ints
+from deixis.index.aliases import Aliases, AliasSource, alias_score
+from deixis.index.entities import NO_ENTITY
+from deixis.model.detection.mentions import overlaps
+from deixis.model.text.addresses import without_addresses
+from deixis.model.text.cleaning import CleanText, Edit, without_markup
+
+# Windows-1252's characters for the bytes from 0x80 on. It passes the five that it lacks through.
+AS_BYTES = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0x100)}
+CONTINUATION = "[\x80-\xbf" + "".join(chr(code) for code in AS_BYTES if code > 0xFF) + "]"
+# The UTF-8 of a Latin letter or of punctuation, read as Windows-1252 or Latin-1.
+MOJIBAKE = regex.compile(rf"[ÂÃÄÅÈ]{CONTINUATION}|(?:â[€\x80„\x84]|á[º»]){CONTINUATION}")
+WORD_START = r"(?<![\w@#$/\\])"
+FOOTNOTE = regex.compile(
+    rf"{WORD_START}(?P<word>\p{{Lu}}[\p{{L}}\p{{M}}]{{1,40}}+)"
+    r"(?P<mark>(?P<raised>[¹²³⁰⁴-⁹][¹²³⁰⁴-⁹˒,⁻]*+(?<!,))|\d{1,3}(?:[,–-]\d{1,3})*+(?![\w%]|[.-]\w))"
+)
+SEAM = regex.compile(r"(?<=\p{Ll}{2})(?=\p{Lu})|(?<=\p{Lu}{2}|\d)(?=\p{Lu}\p{Ll})")
+WORD_BEFORE, WORD_AFTER = regex.compile(r"(?r)[\w@#$/\\]{1,60}+"), regex.compile(r"\w{1,60}+")
+MOST_GLUED = 6
+# How often a name must be linked for a word that is glued to it to be cut off.
+MIN_LINKS_IF_GLUED = 20
+REGNAL = regex.compile(
+    r"(?<=\b(?P<name>\p{Lu}\p{Ll}{2,20})) [Tt]he "
+    r"(?P<ordinal>(?:[Tt]wenty[- ])?(?i:first|second|third|[a-z]{3,9}th|\d\d?(?:st|nd|rd|th)))\b(?! \p{Lu})"
+)
+# "Gave John the first prize": these are so often adjectives that they need a capital, or no noun after them.
+LAST_COMMON_ORDINAL = 3
+NUMERALS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+# The words of states' official names, and how statistics abbreviate them.
+FULL_STATE_WORDS = """Arab Bolivarian Democratic Federal Federated Islamic Kingdom North People's
+Plurinational Republic South State States United"""
+STATE_WORDS = {word.lower(): word for word in FULL_STATE_WORDS.split()}
+STATE_WORDS |= {"dem": "Democratic", "fed": "Federated", "rep": "Republic", "sts": "States"}
+STATE_FORM = r"(?:the )?(?P<word>\L<words>)\b\.?(?: (?P<word>\L<words>)\b\.?){0,3}+(?P<of> of(?: the)?\b)?+"
+INVERTED_STATE = regex.compile(
+    rf"(?:, (?i:{STATE_FORM})(?! \p{{Lu}}\p{{L}})| \((?i:{STATE_FORM})\))", words=list(STATE_WORDS)
+)
+NAME_SOURCES = AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT
+
+
+@dataclass(frozen=True)
+class Repairs:
+    aliases: Aliases
+    is_word: Callable[[str], bool]
+
+    def clean(self, text: str, protected: Ints) -> CleanText:
+        """The `protected` spans are the user's own names, which keep their digits and inner capitals."""
+        clean = CleanText(text)
+        # Twice, for text that was misread twice.
+        for _ in range(0 if text.isascii() else 2):
+            clean = clean.edited(
+                (*found.span(), _decoded(found[0])) for found in MOJIBAKE.finditer(clean.text)
+            )
+        clean = without_markup(clean, self.is_word)
+        readable = without_addresses(clean.text)
+        finders = (self._footnotes, self._seams, self._regnal_numbers, self._inverted_states)
+        edits = sorted(edit for find in finders for edit in find(readable))
+        spans = np.array([edit[:2] for edit in edits], np.int64).reshape(-1, 2)
+        is_free = ~overlaps(spans, clean.spans_within(protected))
+        is_free[1:] &= spans[1:, 0] >= np.maximum.accumulate(spans[:-1, 1])
+        return clean.edited(edit for edit, free in zip(edits, is_free, strict=True) if free)
+
+    def _score(self, name: str) -> int:
+        """Zero for no entity's name. Otherwise it grows with the links that give it a capital."""
+        _, entries = self.aliases.lookup([name])
+        entries = entries[entries["entity"] != NO_ENTITY]
+        return int(np.maximum(alias_score(entries) - entries["lower_case"], 1).sum())
+
+    def _is_full_name(self, name: str) -> bool:
+        _, entries = self.aliases.lookup([name])
+        is_name = (entries["sources"] & NAME_SOURCES > 0) | (entries["links"] > 0)
+        return bool((is_name & (entries["entity"] != NO_ENTITY)).any())
+
+    def _footnotes(self, text: str) -> Iterator[Edit]:
+        for found in FOOTNOTE.finditer(text):
+            word = found["word"]
+            # Digits after capitals or a few letters are mostly part of a code, as in a gene's or a model's.
+            least = (
+                0 if found["raised"] else 1 if len(word) > 3 and word[-1].islower() else MIN_LINKS_IF_GLUED
+            )
+            is_code = not found["raised"] and (len(word) < 3 or self._is_full_name(found[0]))
+            if not is_code and self._score(word) >= least:
+                yield *found.span("mark"), ""
+
+    def _seams(self, text: str) -> Iterator[Edit]:
+        """Puts back the line break that a scraper dropped. The model may still read a name across it."""
+        done = 0
+        for seam in SEAM.finditer(text):
+            place = seam.start()
+            before, after = WORD_BEFORE.match(text, 0, place), WORD_AFTER.match(text, place)
+            if place < done or not (before and after):
+                continue
+            word, start, done = before[0] + after[0], before.start(), after.end()
+            parts = SEAM.split(word)
+            if word.isalnum() and len(parts) <= MOST_GLUED and not self._score(word):
+                for part in self._glued(parts)[:-1]:
+                    start += len(part)
+                    yield start, start, "\n"
+
+    def _glued(self, parts: list[str]) -> list[str]:
+        """The words that these parts make, or one word if they are more likely a coined name."""
+        words: list[str] = []
+        while parts:
+            # The longest known name first, since "YouTube" has a seam too.
+            size = next(
+                (n for n in range(len(parts) - 1 + bool(words), 1, -1) if self._score("".join(parts[:n]))), 1
+            )
+            words, parts = [*words, "".join(parts[:size])], parts[size:]
+        scores = list(map(self._score, words))
+        are_words = all(
+            score or word.isdigit() or self.is_word(word) for word, score in zip(words, scores, strict=True)
+        )
+        is_glued = are_words and (words[0].islower() or max(scores) >= MIN_LINKS_IF_GLUED)
+        return words if is_glued else ["".join(words)]
+
+    def _regnal_numbers(self, text: str) -> Iterator[Edit]:
+        for found in REGNAL.finditer(text):
+            digits = alpha2digit(found["ordinal"].lower(), "en", threshold=0)[:-2]
+            if not digits.isdigit() or int(digits) >= 40:
+                continue
+            numeral = "X" * (int(digits) // 10) + NUMERALS[int(digits) % 10]
+            is_adjective = found["ordinal"].islower() and text[found.end() : found.end() + 1] == " "
+            is_unsure = is_adjective and int(digits) <= LAST_COMMON_ORDINAL
+            if not is_unsure and self._is_full_name(f"{found['name']} {numeral}"):
+                yield found.start() + 1, found.end(), numeral
+
+    def _inverted_states(self, text: str) -> Iterator[Edit]:
+        for found in INVERTED_STATE.finditer(text):
+            if not (name := WORD_BEFORE.match(text, 0, found.start())):
+                continue
+            form = " ".join(STATE_WORDS[word.lower()] for word in found.captures("word"))
+            is_compass = form in ("North", "South")
+            official = f"{form}{'' if is_compass else (found['of'] or ' of').lower()} {name[0].title()}"
+            if self._is_full_name(official):
+                yield name.start(), found.end(), official
+
+
+def _decoded(mojibake: str) -> str:
+    return mojibake.translate(AS_BYTES).encode("latin-1").decode(errors="replace")
