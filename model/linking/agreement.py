@@ -17,6 +17,7 @@ from deixis.model.linking.clusters import MOST_COMPARED
 from deixis.model.linking.definitions import Definition, definition_at
 from deixis.model.linking.honorifics import Genders, without_honorific
 from deixis.model.linking.name_variants import is_abbreviation, parse_name
+from deixis.model.linking.twins import with_twins_added
 
 PERSON, ORGANIZATION, LOCATION = range(3)
 # What a mention needs to be pooled with its repeats.
@@ -37,7 +38,7 @@ class Agreement:
     ) -> None:
         """No detected spans of `ranked` overlap."""
         self._text, self._store, self._threshold, self._allowed = text, store, threshold, allowed
-        self._mentions = list(ranked)
+        self._mentions = [with_twins_added(mention, store) for mention in ranked]
         self._names = [
             parse_name(without_honorific(text[one.start : one.end]), MENTION_TYPES[one.type])
             for one in ranked

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import random
 import shutil
 
 import pytest
@@ -10,7 +11,7 @@ import tiny_world
 from deixis import Linker
 from deixis.model.bundle.manifest import Bundle
 from deixis.training.bundling import train_bundle
-from deixis.training.recipe import FINE_TUNING, make_runner, runner_on_bundle
+from deixis.training.recipe import FINE_TUNING, FINE_TUNING_ON_KEPT_ENTITIES, make_runner, runner_on_bundle
 
 WELL_KNOWN = """title\ttype\tfame\tdescription\taliases\ttickers\tformer_titles\tconfirmed
 Quorva\tCorporation\t3\ta firm that sold its shares\tQuorva Labs\tNYSE: QRV\t\tname
@@ -73,3 +74,26 @@ def test_a_layer_follows_an_entity_that_was_merged(tuned, deixis, tiny, tmp_path
     added, corrected = (Linker.load(tmp_path / name, cache_dir=tiny / "cache") for name in ("add", "correct"))
     assert added.entity("Kedor Holdings").id == "k-1"
     assert corrected.link("Then the band Novik played a song.").mentions[0].entity.title == "Kedor Holdings"
+
+
+def test_with_kept_entities_it_learns_another_language(tiny, load_tiny, tmp_path):
+    data = shutil.copytree(tiny / "data", tmp_path / "data")
+    (data / "languages" / "train").mkdir(parents=True)
+    names = "title\tlanguage\tname\nNovik (band)\tde\tNowigg\nNo such title\tde\tNichts\n"
+    (data / "languages" / "names.tsv.xz").write_bytes(lzma.compress(names.encode()))
+    documents = (tiny_world.document(random.Random(i), f"de-{i}") for i in range(9))
+    (data / "languages" / "train" / "everyday-de.jsonl").write_text("\n".join(map(json.dumps, documents)))
+    usual = tiny_world.runner(
+        tiny, tmp_path / "work", tuning_passes=0.003, ranker_epochs=1, ranker_characters=900
+    )
+    earlier = Bundle.open(tiny / "bundle")
+    runner = make_runner(usual.folder, data, usual.settings, "cpu", usual.cache, earlier=earlier)
+    manifest = train_bundle(runner_on_bundle(runner, FINE_TUNING_ON_KEPT_ENTITIES, earlier), tmp_path / "out")
+    assert (earlier.manifest.languages, manifest.languages) == (("en",), ("en", "de"))
+    assert manifest.sha256["entities.parquet"] == earlier.manifest.sha256["entities.parquet"]
+    linker, found = load_tiny(tmp_path / "out"), {}
+    for language in ("de", "en"):
+        options = {"spans": [(14, 20)], "language": language, "retrieval": "aliases", "threshold": 0}
+        (mention,) = linker.link("Then the band Nowigg played a song.", **options).mentions
+        found[language] = mention.entity and mention.entity.title
+    assert found == {"de": "Novik (band)", "en": None}
