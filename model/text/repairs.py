@@ -27,13 +27,13 @@ FOOTNOTE = regex.compile(
     rf"{WORD_START}(?P<word>\p{{Lu}}[\p{{L}}\p{{M}}]{{1,40}}+)"
     r"(?P<mark>(?P<raised>[¹²³⁰⁴-⁹][¹²³⁰⁴-⁹˒,⁻]*+(?<!,))|\d{1,3}(?:[,–-]\d{1,3})*+(?![\w%]|[.-]\w))"
 )
-SEAM = regex.compile(r"(?<=\p{Ll}{2})(?=\p{Lu})|(?<=\p{Lu}{2}|\d)(?=\p{Lu}\p{Ll})")
+SEAM = regex.compile(r"(?=\p{Lu})(?:(?<=\p{Ll}{2})|(?<=\p{Lu}{2}|\d)(?=.\p{Ll}))")
 WORD_BEFORE, WORD_AFTER = regex.compile(r"(?r)[\w@#$/\\]{1,60}+"), regex.compile(r"\w{1,60}+")
 MOST_GLUED = 6
-# How often a name must be linked for a word that is glued to it to be cut off.
-MIN_LINKS_IF_GLUED = 20
+# How often a name must be linked for a doubtful repair to be made for its sake.
+MIN_LINKS = 20
 REGNAL = regex.compile(
-    r"(?<=\b(?P<name>\p{Lu}\p{Ll}{2,20})) [Tt]he "
+    r" [Tt]he (?<=\b(?P<name>\p{Lu}\p{Ll}{2,20}) [Tt]he )"
     r"(?P<ordinal>(?:[Tt]wenty[- ])?(?i:first|second|third|[a-z]{3,9}th|\d\d?(?:st|nd|rd|th)))\b(?! \p{Lu})"
 )
 # "Gave John the first prize": these are so often adjectives that they need a capital, or no noun after them.
@@ -48,6 +48,7 @@ STATE_FORM = r"(?:the )?(?P<word>\L<words>)\b\.?(?: (?P<word>\L<words>)\b\.?){0,
 INVERTED_STATE = regex.compile(
     rf"(?:, (?i:{STATE_FORM})(?! \p{{Lu}}\p{{L}})| \((?i:{STATE_FORM})\))", words=list(STATE_WORDS)
 )
+LOWER_CASE_WORD = regex.compile(r" \p{Ll}")
 NAME_SOURCES = AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT
 
 
@@ -86,14 +87,13 @@ class Repairs:
 
     def _footnotes(self, text: str) -> Iterator[Edit]:
         for found in FOOTNOTE.finditer(text):
-            word = found["word"]
-            # Digits after capitals or a few letters are mostly part of a code, as in a gene's or a model's.
-            least = (
-                0 if found["raised"] else 1 if len(word) > 3 and word[-1].islower() else MIN_LINKS_IF_GLUED
-            )
-            is_code = not found["raised"] and (len(word) < 3 or self._is_full_name(found[0]))
-            if not is_code and self._score(word) >= least:
+            if found["raised"] or (self._may_have_mark(found["word"]) and not self._is_full_name(found[0])):
                 yield *found.span("mark"), ""
+
+    def _may_have_mark(self, word: str) -> bool:
+        """Digits after capitals or a few letters are mostly part of a code, such as a gene's."""
+        is_ordinary = len(word) > 3 and word[-1].islower()
+        return len(word) > 2 and self._score(word) >= (1 if is_ordinary else MIN_LINKS)
 
     def _seams(self, text: str) -> Iterator[Edit]:
         """Puts back the line break that a scraper dropped. The model may still read a name across it."""
@@ -123,7 +123,7 @@ class Repairs:
         are_words = all(
             score or word.isdigit() or self.is_word(word) for word, score in zip(words, scores, strict=True)
         )
-        is_glued = are_words and (words[0].islower() or max(scores) >= MIN_LINKS_IF_GLUED)
+        is_glued = are_words and (words[0].islower() or max(scores) >= MIN_LINKS)
         return words if is_glued else ["".join(words)]
 
     def _regnal_numbers(self, text: str) -> Iterator[Edit]:
@@ -139,12 +139,20 @@ class Repairs:
 
     def _inverted_states(self, text: str) -> Iterator[Edit]:
         for found in INVERTED_STATE.finditer(text):
-            if not (name := WORD_BEFORE.match(text, 0, found.start())):
+            name, words = WORD_BEFORE.match(text, 0, found.start()), found.captures("word")
+            if not name or name[0].islower() or words[0].islower():
                 continue
-            form = " ".join(STATE_WORDS[word.lower()] for word in found.captures("word"))
-            is_compass = form in ("North", "South")
-            official = f"{form}{'' if is_compass else (found['of'] or ' of').lower()} {name[0].title()}"
-            if self._is_full_name(official):
+            form = " ".join(STATE_WORDS[word.lower()] for word in words)
+            if form in ("North", "South"):
+                official = f"{form} {name[0].title()}"
+                is_alone = not found["of"] and not LOWER_CASE_WORD.match(text, found.end())
+                is_state = is_alone and self._score(official) >= MIN_LINKS
+            else:
+                official = f"{form}{(found['of'] or ' of').lower()} {name[0].title()}"
+                # "Mexico, United States" is a list.
+                is_inverted = found["of"] or form.endswith("Republic") or len(form) > len(" ".join(words))
+                is_state = is_inverted and self._is_full_name(official)
+            if is_state:
                 yield name.start(), found.end(), official
 
 

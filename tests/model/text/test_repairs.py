@@ -43,6 +43,7 @@ def test_damage_is_repaired(clean, damaged, repaired):
         "NÃO, Åland and Ärzte are no mojibake.",
         "We gave John the first prize on March the Fourteenth.",
         "Seoul, Republic of Korea. Dallas, United States. Sydney, South of the harbour.",
+        "Canada, Mexico, United States. In Africa, north and south. In Texas, State officials met.",
         "See https://example.org/Kenya12/newsToday.",
     ],
 )
