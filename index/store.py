@@ -19,7 +19,6 @@ from deixis.index.completion import Completions
 from deixis.index.entities import NO_ENTITY, WIKIPEDIA, EntityTable, normal_title
 from deixis.index.foreign_aliases import AliasesInLanguage
 from deixis.index.names import spaced
-from deixis.index.title_tokens import TitleTokenCache
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
 
 STORE_FILES = (tables.ENTITIES, tables.REDIRECTS, tables.ALIASES, CONTEXT_CODES)
@@ -54,11 +53,17 @@ class Column(Protocol):
     def __getitem__(self, rows: Ints, /) -> NDArray[Any]: ...
 
 
+class Vectors(Column, Protocol):
+    @property
+    def rows(self) -> Column:
+        """The vectors as they are stored."""
+
+
 @dataclass(frozen=True)
 class Store:
     entities: Entities
     aliases: Aliases
-    vectors: Column
+    vectors: Vectors
     title_tokens: Column
     inlinks: Column
     # In-links, raised by the entity's metadata, such as its page views.
@@ -73,9 +78,9 @@ class Store:
     language: str = ENGLISH
 
     @classmethod
-    def open(cls, cache: Path, vectors: VectorTable) -> "Store":
+    def open(cls, cache: Path, vectors: VectorTable, title_tokens: Column) -> "Store":
         entities = EntityTable(cache)
-        columns = (TitleTokenCache(entities.title), entities.inlinks, entities.popularity, entities.types)
+        columns = (title_tokens, entities.inlinks, entities.popularity, entities.types)
         return cls(entities, AliasTable.open(cache), vectors, *columns, Completions.open(cache), entities.url)
 
     def in_language(self, language: str) -> "Store":

@@ -4,9 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-import numpy as np
-
-from deixis._shared.arrays import Ints, split_rows
+from deixis._shared.arrays import Ints
 from deixis._shared.errors import InputError
 from deixis._shared.languages import ENGLISH
 from deixis._shared.options import Options
@@ -23,13 +21,13 @@ from deixis.model.detection.detectors import Detector
 from deixis.model.detection.mentions import Mentions
 from deixis.model.encoder import Encoder
 from deixis.model.linking.adapter import Adapter
-from deixis.model.linking.calibration import Ranking
-from deixis.model.linking.candidates import NEIGHBOURS
+from deixis.model.linking.calibration import Ranked
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.model.linking.heads import ReadsMentions
 from deixis.model.linking.honorifics import Genders
+from deixis.model.linking.ranking import BlockStep, Ranking, rank_blocks, search_blocks
 from deixis.model.runtime.networks.operations import Value
-from deixis.model.runtime.steps import EncodeStep, SearchStep, Step
+from deixis.model.runtime.steps import EncodeStep, Step
 from deixis.model.text.cleaning import CleanText
 from deixis.model.text.windows import Passage
 
@@ -50,20 +48,18 @@ class Backend:
         assert self.heads
         return self.heads.read(passages, states)
 
-    def neighbours(self, steps: Sequence[SearchStep]) -> list[Ints]:
-        assert self.search
-        queries = np.concatenate([step.queries for step in steps])
-        is_known = np.concatenate([step.is_known for step in steps])
-        none = np.zeros((0, NEIGHBOURS), int)
-        rows = self.search.search(queries, NEIGHBOURS, is_known) if len(queries) else none
-        return split_rows(rows, (len(step.queries) for step in steps))
+    def neighbours(self, steps: Sequence[BlockStep]) -> list[Ints]:
+        return search_blocks(self.search, [step.block for step in steps])
+
+    def rank(self, steps: Sequence[BlockStep], neighbours: Sequence[Ints]) -> list[list[Ranked]]:
+        return rank_blocks(steps, neighbours)
 
     def answer(self, step: Step) -> object:
         """Run one step without the scheduler."""
         if isinstance(step, EncodeStep):
             alone = ([passage] for passage in step.passages)
             return [self.read(one, self.encode([one[0].window.tokens]))[0] for one in alone]
-        return self.neighbours([step])[0] if isinstance(step, SearchStep) else None
+        return self.rank([step], self.neighbours([step]))[0] if isinstance(step, BlockStep) else None
 
 
 @dataclass(frozen=True)

@@ -14,22 +14,21 @@ from deixis._shared.languages import ENGLISH
 from deixis._shared.result import Result
 from deixis._shared.types import Retrieval
 from deixis.index.custom.phrase_matcher import PhraseMatcher
-from deixis.index.entities import NO_ENTITY
 from deixis.index.store import Store
 from deixis.model.detection.detectors import BertDetector
 from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.engine import Components, Engine
 from deixis.model.language_warnings import language_warnings
 from deixis.model.linking.agreement import Agreement
-from deixis.model.linking.blocks import block_rows, make_block
-from deixis.model.linking.calibration import Ranked, Ranking, resolve_overlaps
-from deixis.model.linking.candidates import NEIGHBOURS, find_candidates, known_names
+from deixis.model.linking.blocks import make_blocks
+from deixis.model.linking.calibration import Ranked, resolve_overlaps
 from deixis.model.linking.concepts import as_concept, concepts_with_context
 from deixis.model.linking.correcting import Corrector
+from deixis.model.linking.ranking import BlockStep, Ranking
 from deixis.model.linking.unread_languages import with_known_aliases, without_unlinked
 from deixis.model.reply import as_result, linked_mentions, with_clusters
 from deixis.model.request import Request, allowed_at, allowed_entities
-from deixis.model.runtime.steps import PauseStep, SearchStep, Task
+from deixis.model.runtime.steps import Task
 from deixis.model.text.addresses import without_addresses
 from deixis.model.text.cleaning import CleanText
 
@@ -118,25 +117,9 @@ def rank_mentions(
     """Step 4. Unless all are wanted, only given spans come back, and the other names are their context."""
     is_wanted = (mentions.given != DETECTED) | wants_all
     ranked: list[Ranked] = []
-    for rows, members, antecedents in block_rows(text, mentions):
-        if not len(wanted := members[is_wanted[rows[members]]]):
-            continue
-        part, sets = mentions[rows], [allowed[row] for row in rows]
-
-        # a. Search the index with each query, and most widely for names that the alias table lacks.
-        neighbours = np.full((len(rows), NEIGHBOURS), NO_ENTITY)
-        if retrieval != "aliases":
-            open_rows = np.flatnonzero([listed is None for listed in sets])
-            is_known = known_names(store.aliases, part.names(text)) & (retrieval != "dense")
-            neighbours[open_rows] = yield SearchStep(part.queries[open_rows], is_known[open_rows], len(rows))
-        elif ranked:
-            yield PauseStep()
-
-        # b. Add the candidates of aliases and antecedents. c. Score them by their features. d. Calibrate.
-        block = make_block(text, part, antecedents, neighbours, sets, retrieval)
-        pairs = find_candidates(block, store)
-        scores = ranking.scorer(block, pairs, store)
-        ranked += ranking.calibrated(part, pairs, scores, wanted)
+    for _, block in make_blocks(text, mentions, store.aliases, retrieval, allowed, is_wanted):
+        # The search, the candidates, their features and the ranker: linking/ranking.py.
+        ranked += yield BlockStep(block, store, ranking)
     return sorted(ranked, key=lambda mention: mention.given)
 
 

@@ -15,13 +15,20 @@ def _is_cuda(value):
 
 
 def _is_marked(value):
-    return isinstance(value, torch.Tensor) and vars(value).get(MARK, False)
+    return isinstance(value, torch.Tensor) and vars(_unbatched(value)).get(MARK, False)
+
+
+def _unbatched(tensor):
+    """`torch.vmap` wraps and unwraps tensors where this mode does not see it."""
+    return (
+        torch._C._functorch.get_unwrapped(tensor) if torch._C._functorch.is_batchedtensor(tensor) else tensor
+    )
 
 
 def _marked(result):
     for tensor in tree_leaves(result):
         if isinstance(tensor, torch.Tensor):
-            vars(tensor)[MARK] = True
+            vars(_unbatched(tensor))[MARK] = True
     return result
 
 

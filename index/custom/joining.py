@@ -13,7 +13,7 @@ from deixis.index.aliases import COUNTS, Aliases, Entries, pair_codes
 from deixis.index.custom.entities import PseudoCounts, custom_aliases, stated_type
 from deixis.index.entities import NO_ENTITY
 from deixis.index.search.exact import Search, best_of
-from deixis.index.store import Column, Completes, Entities, Store
+from deixis.index.store import Column, Completes, Entities, Store, Vectors
 from deixis.index.vectors import VectorTable
 
 # The counts of an alias that comes from a user's label, which is worth many links.
@@ -32,7 +32,7 @@ def join_stores(base: Store, custom: Store, listed: Sequence[CustomEntity], rows
     return Store(
         entities=_Entities(same_as, np.append(rows, NO_ENTITY), frozenset(item.id for item in listed)),
         aliases=_Aliases(base.aliases, custom.aliases, rows),
-        vectors=_Column(base.vectors, custom.vectors, base_size),
+        vectors=_Vectors(base.vectors, custom.vectors, base_size),
         title_tokens=_Column(base.title_tokens, custom.title_tokens, base_size),
         inlinks=_Column(base.inlinks, custom.inlinks, base_size),
         popularity=_Column(base.popularity, custom.popularity, base_size),
@@ -188,6 +188,16 @@ class _Column:
         items = self.base[np.where(is_custom, 0, rows)]
         items[is_custom] = self.custom[rows[is_custom] - self.base_size]
         return items
+
+
+@dataclass(frozen=True)
+class _Vectors(_Column):
+    base: Vectors
+    custom: Vectors
+
+    @property
+    def rows(self) -> Column:
+        return _Column(self.base.rows, self.custom.rows, self.base_size)
 
 
 class JoinedSearch:

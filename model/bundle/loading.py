@@ -20,10 +20,10 @@ from deixis.model.bundle.search_index import check_library
 from deixis.model.bundle.unpacking import Unpacked
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.engine import Backend, Components, Engine
-from deixis.model.linking.calibration import Ranking
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.model.linking.features.inputs import ALL_FEATURES
 from deixis.model.linking.honorifics import Genders
+from deixis.model.linking.ranking import Ranking
 from deixis.model.runtime.devices import resolve_device, usable_cores
 from deixis.model.text.casing import Recaser
 from deixis.model.text.cleaning import clean_text
@@ -111,7 +111,7 @@ class Loader:
         is_word = detector.tokenizer.is_word
         least = preset.concept_threshold
         concepts = replace(detector, concept_threshold=least) if least else None
-        ranking = self._ranking(self.preset)
+        ranking = self._ranking(self.preset, device)
         components = Components(
             detector, ranking, preset.threshold, lambda text, _: clean_text(text, is_word), concepts
         )
@@ -141,13 +141,14 @@ class Loader:
             is_customised=is_customised,
         )
 
-    def _ranking(self, name: str) -> Ranking:
+    def _ranking(self, name: str, device: str = "cpu") -> Ranking:
         preset = self.bundle.preset(name)
         if unknown := preset.features.beyond(ALL_FEATURES):
             raise BundleError(f"This release lacks the ranker feature {unknown[0]!r}. Upgrade Deixis.")
         if preset.rules > RULES:
             raise BundleError(f"This release lacks version {preset.rules} of the rules. Upgrade Deixis.")
-        return Ranking(self._networks.scorer(name), preset.certainty_power, preset.trust)
+        on_device = None if device == "cpu" else self._networks.scorer_on_device(name, device)
+        return Ranking(self._networks.scorer(name), preset.certainty_power, preset.trust, on_device)
 
     def _description_encoder(self) -> DescriptionEncoder:
         return DescriptionEncoder(self.bundle.path(DESCRIPTION_ENCODER), self.bundle.manifest.sizes)

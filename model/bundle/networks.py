@@ -15,7 +15,7 @@ from deixis.model.encoder.packed import ENCODER_FILES, VOCABULARY, WEIGHTS, read
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.linking.heads import Heads, ReadsMentions, heads_spec
 from deixis.model.linking.ranker import ranker_spec
-from deixis.model.linking.scorers import ByRanker, Scorer
+from deixis.model.linking.scorers import ByRanker, Scorer, ranker_probabilities
 from deixis.model.runtime.networks.in_onnx import onnx_runner
 from deixis.model.runtime.networks.weights import load_weights, read_checked_weights
 from deixis.model.text.casing import Recaser
@@ -58,4 +58,12 @@ class Networks:
     def scorer(self, preset: str) -> Scorer:
         path, features = self.bundle.path(preset_file(preset, "ranker")), self.bundle.preset(preset).features
         shapes = ranker_spec(features, self.bundle.manifest.sizes).shapes
-        return ByRanker(read_checked_weights(path, shapes), features)
+        forward = partial(ranker_probabilities, features)
+        return ByRanker(onnx_runner(read_checked_weights(path, shapes), forward), features)
+
+    def scorer_on_device(self, preset: str, device: str) -> ByRanker | None:
+        from deixis.model.linking.on_device import MappableNetwork, ranker_on_device
+
+        path, features = self.bundle.path(preset_file(preset, "ranker")), self.bundle.preset(preset).features
+        network = MappableNetwork(ranker_spec(features, self.bundle.manifest.sizes))
+        return ranker_on_device(load_weights(network, path, device).runner, features)

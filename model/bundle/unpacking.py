@@ -13,6 +13,7 @@ from deixis.index.entities import read_entities
 from deixis.index.foreign_aliases import FOREIGN_ALIASES, derive_foreign_aliases
 from deixis.index.search.exact import Search
 from deixis.index.store import STORE_FILES, Store
+from deixis.index.title_tokens import TITLE_TOKENS_FILE, TitleTokens, derive_title_tokens
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.search_index import load_search
@@ -29,7 +30,8 @@ class Unpacked:
 
     @cached_property
     def store(self) -> Store:
-        return replace(Store.open(self._tables(), self.vectors), foreign_aliases=self._foreign_aliases())
+        store = Store.open(self._tables(), self.vectors, self._title_tokens())
+        return replace(store, foreign_aliases=self._foreign_aliases())
 
     @cached_property
     def vectors(self) -> VectorTable:
@@ -41,7 +43,7 @@ class Unpacked:
         # First, since the index needs them and they would compete with the tables for the GIL.
         vectors = self.vectors
         with ThreadPoolExecutor(1) as pool:
-            unpacking = pool.submit(self._tables)
+            unpacking = pool.submit(lambda: self.store)
             search = load_search(library, vectors, self._popularity, device, self.cache, self.digests)
             unpacking.result()
         return search
@@ -51,6 +53,11 @@ class Unpacked:
             digest for name, digest in zip(STORE_FILES, self.digests, strict=True) if name != CONTEXT_CODES
         ]
         return self.cache.part("tables", digests, partial(Store.derive, self.files.__getitem__))
+
+    def _title_tokens(self) -> TitleTokens:
+        derive = partial(derive_title_tokens, self.files[tables.ENTITIES])
+        folder = self.cache.part("titles", self.digests[STORE_FILES.index(tables.ENTITIES)], derive)
+        return tables.mapped_array(folder / TITLE_TOKENS_FILE)
 
     def _foreign_aliases(self) -> AliasTable | None:
         if self.foreign_digest is None:

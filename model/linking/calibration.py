@@ -1,14 +1,15 @@
 """Turns the scores of a block's candidates into each mention's probabilities, best first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from deixis._shared.arrays import Floats, Ints
-from deixis.model.detection.mentions import DETECTED, Mentions
-from deixis.model.linking.candidates import Pairs
-from deixis.model.linking.scorers import Scorer, Scores
+from deixis.model.detection.mentions import DETECTED
+from deixis.model.linking.blocks import Block
+from deixis.model.linking.candidates import Pairs, best_first
+from deixis.model.linking.scorers import Scores
 
 # Rounding can make a probability one, which would then pass a threshold of one.
 MAX_SCORE = 1 - 1e-6
@@ -31,28 +32,25 @@ class Ranked:
     is_concept: bool = False
 
 
-@dataclass(frozen=True)
-class Ranking:
-    scorer: Scorer
-    # An entity's score is multiplied by the span probability to this power.
-    span_exponent: float = 0
-    inverse_temperature: float = 1
-
-    def calibrated(self, mentions: Mentions, pairs: Pairs, scored: Scores, wanted: Ints) -> Iterator[Ranked]:
-        scores = scored.pairs * scored.spans[pairs.mentions] ** self.span_exponent
-        order = np.lexsort((-scores, pairs.mentions))
-        rows = pairs.entities[order]
-        scores = temperature_scaled(scores[order].clip(0, MAX_SCORE), self.inverse_temperature)
-        offsets = np.searchsorted(pairs.mentions, np.arange(len(mentions) + 1)).tolist()
-        is_name = scored.names >= 0.5
-        kinds = mentions.types.argmax(1)
-        columns = (mentions.starts, mentions.ends, mentions.given, kinds, scored.spans, is_name)
-        for i, *values in zip(wanted.tolist(), *(column[wanted].tolist() for column in columns), strict=True):
-            start, end, given, kind, span_probability, named = values
-            best_first = slice(offsets[i], offsets[i + 1])
-            yield Ranked(
-                start, end, given, kind, span_probability, named, rows[best_first], scores[best_first]
-            )
+def calibrated(
+    block: Block, pairs: Pairs, scored: Scores, span_exponent: float, inverse_temperature: float
+) -> list[list[Ranked]]:
+    """The wanted mentions of each of the joined blocks."""
+    scores = scored.pairs * scored.spans[pairs.mentions] ** span_exponent
+    order = best_first(pairs.mentions, scores)
+    rows = pairs.entities[order]
+    scores = temperature_scaled(scores[order].clip(0, MAX_SCORE), inverse_temperature)
+    offsets = np.searchsorted(pairs.mentions, np.arange(len(block) + 1))
+    facts = (block.starts, block.ends, block.given, block.types.argmax(1), scored.spans, scored.names >= 0.5)
+    columns = (
+        column[block.is_wanted].tolist() for column in (block.block_ids, offsets[:-1], offsets[1:], *facts)
+    )
+    ranked: list[list[Ranked]] = [[] for _ in block.firsts]
+    for block_id, low, high, start, end, given, kind, probability, is_name in zip(*columns, strict=True):
+        ranked[block_id].append(
+            Ranked(start, end, given, kind, probability, is_name, rows[low:high], scores[low:high])
+        )
+    return ranked
 
 
 def spans_of(ranking: Sequence[Ranked]) -> Ints:

@@ -18,7 +18,7 @@ def with_nil_override(block: Block, pairs: Pairs, store: Store, probabilities: F
     """
     logits = block.attributes["has_article"]
     nil = (1 - np.bincount(pairs.mentions, probabilities, len(logits))).clip(min=0)
-    best = np.zeros(len(logits))
+    best = np.zeros(len(logits), probabilities.dtype)
     np.maximum.at(best, pairs.mentions, probabilities)
     is_private, is_nil = (logits < 0)[pairs.mentions], (nil > best)[pairs.mentions]
     matches = np.flatnonzero((is_private | is_nil) & (pairs.entries["sources"] > 0))
@@ -26,7 +26,7 @@ def with_nil_override(block: Block, pairs: Pairs, store: Store, probabilities: F
         return probabilities
     mention_ids, rows = pairs.mentions[matches], pairs.entities[matches]
     is_custom = _are_custom(store, rows)
-    is_listed = np.array([allowed is not None for allowed in block.allowed])[mention_ids]
+    is_listed = block.is_restricted[mention_ids]
     has_type = COARSE[store.types[rows]] == block.types.argmax(1)[mention_ids]
 
     raised = probabilities.copy()

@@ -11,9 +11,9 @@ from deixis.model.linking.blocks import Block
 from deixis.model.linking.candidates import Pairs
 from deixis.model.linking.features.inputs import ranker_input
 from deixis.model.linking.nil_override import with_nil_override
+from deixis.model.linking.pair_vectors import DecodedVectors, ReadVectors
 from deixis.model.linking.ranker import FeatureNames, RankerInput, rank
-from deixis.model.runtime.networks.in_onnx import onnx_runner
-from deixis.model.runtime.networks.operations import Operations, Value, Weights
+from deixis.model.runtime.networks.operations import Operations, Runner, Value
 
 
 @dataclass(frozen=True)
@@ -33,23 +33,27 @@ class Scores:
 Scorer = Callable[[Block, Pairs, Store], Scores]
 
 
+@dataclass(frozen=True)
 class ByRanker:
-    """Always runs on the CPU: a block's few hundred small operations are not worth sending to a GPU."""
-
-    def __init__(self, weights: Weights, features: FeatureNames) -> None:
-        self._features, self._run = features, onnx_runner(weights, self._probabilities)
-
-    def _probabilities(self, net: Operations, *inputs: Value) -> list[Value]:
-        output = rank(net, self._features, RankerInput(*inputs))
-        return [part.exp() for part in (output.second.pairs, output.spans) if part is not None]
+    # Runs `ranker_probabilities`.
+    run: Runner
+    features: FeatureNames
+    read_vectors: ReadVectors = DecodedVectors.read
 
     def __call__(self, block: Block, pairs: Pairs, store: Store) -> Scores:
-        probabilities, *rescored = self._run(*ranker_input(block, pairs, store, self._features))
+        inputs = ranker_input(block, pairs, store, self.features, self.read_vectors)
+        probabilities, *rescored = self.run(*inputs)
         probabilities = with_nil_override(block, pairs, store, probabilities)
         if not rescored:
             return Scores.as_detected(block, probabilities)
         spans = np.where(block.attributes["is_proposal"], rescored[0], 1)
-        return Scores(probabilities, spans, np.minimum(spans + block.overlapping @ spans, 2 * spans))
+        return Scores(probabilities, spans, np.minimum(spans + block.rival_sums(spans), 2 * spans))
+
+
+def ranker_probabilities(features: FeatureNames, net: Operations, *inputs: Value) -> list[Value]:
+    """Those of the pairs and, if the ranker rescores them, of the spans."""
+    output = rank(net, features, RankerInput(*inputs))
+    return [part.exp() for part in (output.second.pairs, output.spans) if part is not None]
 
 
 def by_cosine(block: Block, pairs: Pairs, store: Store) -> Scores:

@@ -1,4 +1,4 @@
-"""Advances many documents together, so that they share encoder passes and searches."""
+"""Advances many documents together, so that they share encoder passes, searches and ranking."""
 
 import logging
 import math
@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 from deixis._shared.arrays import Ints
 from deixis.model.runtime.devices import claim_thread
 from deixis.model.runtime.fair_queue import FairQueue
-from deixis.model.runtime.steps import EncodeStep, PauseStep, SearchStep, Step, Task
+from deixis.model.runtime.steps import EncodeStep, PauseStep, RankStep, Step, Task
 from deixis.model.text.windows import Passage
 
 Item = TypeVar("Item")
@@ -68,7 +68,8 @@ class Round:
 class SharedStages(Protocol):
     def encode(self, windows: Sequence[Ints]) -> list[Any]: ...
     def read(self, passages: Sequence[Passage], states: Sequence[Any]) -> Sequence[object]: ...
-    def neighbours(self, steps: Sequence[SearchStep]) -> list[Ints]: ...
+    def neighbours(self, steps: Sequence[Any]) -> list[Ints]: ...
+    def rank(self, steps: Sequence[Any], neighbours: Sequence[Ints]) -> Sequence[object]: ...
 
 
 class Observer:
@@ -190,7 +191,7 @@ class Scheduler:
             parts = [(job, len(passage.window)) for job, _, passage in passages]
         else:
             steps, tokens = self._take_steps(alike)
-            work = partial(self._search if kind is SearchStep else self._resume, steps)
+            work = partial(self._resume if kind is PauseStep else self._rank, steps)
             parts = [(job, _size(job, step)) for job, step in steps]
             self._is_resuming |= kind is PauseStep
         self._queue.charge(min(tokens, self._budget), is_oldest)
@@ -236,7 +237,9 @@ class Scheduler:
                 is_whole = job.done == len(job.mentions)
             if is_whole:
                 mentions, job.mentions = job.mentions, []
-                self._advance(job, next((part for part in mentions if isinstance(part, Exception)), mentions))
+                answer = next((part for part in mentions if isinstance(part, Exception)), mentions)
+                with self._timed("rank"):
+                    self._advance(job, answer)
 
     def _mentions(self, passages: Sequence[Passage]) -> Sequence[object]:
         with self._timed("encode"):
@@ -244,12 +247,17 @@ class Scheduler:
         with self._timed("detect"):
             return self._backend.read(passages, states)
 
-    def _search(self, taken: list[tuple[Job, SearchStep]]) -> None:
-        with self._timed("search"):
-            neighbours = _in_halves(self._backend.neighbours, [step for _, step in taken])
-        with self._timed("rank"):
-            for (job, _), answer in zip(taken, neighbours, strict=True):
+    def _rank(self, taken: list[tuple[Job, RankStep]]) -> None:
+        answers = _in_halves(self._ranked, [step for _, step in taken])
+        with self._timed("reply"):
+            for (job, _), answer in zip(taken, answers, strict=True):
                 self._advance(job, answer)
+
+    def _ranked(self, steps: Sequence[RankStep]) -> Sequence[object]:
+        with self._timed("search"):
+            neighbours = self._backend.neighbours(steps)
+        with self._timed("rank"):
+            return self._backend.rank(steps, neighbours)
 
     def _resume(self, taken: list[tuple[Job, PauseStep]]) -> None:
         with self._timed("prepare"):
@@ -283,7 +291,7 @@ class Scheduler:
 
 
 def _size(job: Job, step: Step | None) -> int:
-    return 1 + step.mentions * TOKENS_PER_MENTION if isinstance(step, SearchStep) else job.tokens
+    return 1 + len(step) * TOKENS_PER_MENTION if isinstance(step, RankStep) else job.tokens
 
 
 def _notify(callback: Callable[..., None], *arguments: object) -> None:

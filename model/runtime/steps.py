@@ -1,10 +1,10 @@
 """Linking a document is a task: a generator that yields the work which documents can share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from deixis._shared.arrays import Bools, Floats
 from deixis.model.text.windows import Passage
 
 
@@ -15,14 +15,12 @@ class EncodeStep:
     passages: Sequence[Passage]
 
 
-@dataclass(frozen=True)
-class SearchStep:
-    """Answered with each query's neighbours. `mentions` is how many the document will then rank."""
+class RankStep(ABC):
+    """A block of mentions, answered with their ranked candidates. Only the backend knows what it holds."""
 
-    queries: Floats
-    # Whether the alias table knows the name, and so has its likely entities already.
-    is_known: Bools
-    mentions: int
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of mentions."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class PauseStep:
     """Lets other documents go first, between two stretches of work that cannot be shared."""
 
 
-Step = EncodeStep | SearchStep | PauseStep
+Step = EncodeStep | RankStep | PauseStep
 Outcome = TypeVar("Outcome")
 Task = Generator[Step, Any, Outcome]
 

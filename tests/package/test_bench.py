@@ -14,7 +14,7 @@ from deixis._bench.harness import Server
 from deixis._bench.tagger import Tagger
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-STAGES = {"prepare", "encode", "detect", "search", "rank"}
+STAGES = {"prepare", "encode", "detect", "search", "rank", "reply"}
 
 
 def test_the_service_and_the_baseline_take_turns_and_are_compared(
@@ -83,6 +83,16 @@ def test_the_synthetic_run_searches_more_vectors_than_the_model_has(
 def test_each_script_imports(path, monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     runpy.run_path(path)
+
+
+@pytest.mark.parametrize("flags", [[], ["--gpu"]])
+def test_the_steps_are_timed_and_a_gpus_answers_replayed(tiny, monkeypatch, capsys, flags):
+    arguments = [tiny / "data" / "corpora" / "aida-dev.jsonl", "--model", tiny / "bundle", *flags]
+    monkeypatch.setattr("sys.argv", ["steps.py", *map(str, arguments)])
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tiny / "cache")
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    runpy.run_path(BENCHMARKS / "steps.py", run_name="__main__")
+    assert json.loads(capsys.readouterr().out).keys() == {*STAGES, "other", "all but the encoder", "all"}
 
 
 def test_a_subset_is_a_model_with_fewer_entities(tiny, load_tiny, tmp_path, monkeypatch):

@@ -52,13 +52,13 @@ def counted_labels(example: Example) -> set[tuple[str, int]]:
 
 
 def open_store(kb: Path) -> Store:
-    """Opens the KB's tables, with no vectors. They are unpacked beside the stage's folder, as a cache."""
+    """Opens the KB's tables, but for vectors and title tokens. They are unpacked beside the stage's folder."""
 
     def unpack(folder: Path) -> None:
         Store.derive(kb.joinpath, folder)
 
     folder = build_once(kb.with_name(f"{kb.name}.unpacked"), unpack)
-    return Store.open(folder, VectorTable(np.zeros((0, 0))))
+    return Store.open(folder, VectorTable(np.zeros((0, 0))), np.zeros(0))
 
 
 def read_graph(kb: Path) -> scipy.sparse.csr_array:

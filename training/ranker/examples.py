@@ -2,8 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -15,7 +16,7 @@ from deixis.index.entities import NO_ENTITY
 from deixis.index.entity_types import UNTYPED
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS, VectorTable
-from deixis.model.linking.blocks import Block, block_rows, make_block
+from deixis.model.linking.blocks import Block, make_blocks
 from deixis.model.linking.candidates import NEIGHBOURS, Pairs, find_candidates
 from deixis.model.linking.features.inputs import ranker_input
 from deixis.model.linking.ranker import FeatureNames
@@ -103,20 +104,17 @@ class ExampleBuilder:
         chances = DROP_CHANCES[np.searchsorted(DROP_POPULARITY, store.popularity[linked])]
         # With its gold entity dropped, a mention looks like one whose entity is not in the KB.
         dropped = linked[random.random(len(linked)) < chances]
-        for rows, members, antecedents in block_rows(text, mentions):
-            block_targets = targets[rows] & np.isin(np.arange(len(rows)), members)[:, None]
-            if not block_targets[:, ::2].any():
-                continue
-            near = (
-                np.full((len(rows), NEIGHBOURS), NO_ENTITY) if neighbours is None else neighbours[kept[rows]]
-            )
-            retrieval: Retrieval = "aliases" if neighbours is None else "hybrid"
-            block = make_block(text, mentions[rows], antecedents, near, [None] * len(rows), retrieval)
-            for variant in _variants(block, store, gold[rows], block_targets[:, 0], random):
-                pairs = _without(find_candidates(variant, store), dropped)
+        retrieval: Retrieval = "aliases" if neighbours is None else "hybrid"
+        near = np.full((len(kept), NEIGHBOURS), NO_ENTITY) if neighbours is None else neighbours[kept]
+        unlimited, has_target = [None] * len(kept), targets[:, ::2].any(axis=1)
+        for rows, block in make_blocks(text, mentions, store.aliases, retrieval, unlimited, has_target):
+            block_targets = targets[rows] & block.is_wanted[:, None]
+            candidates = partial(find_candidates, neighbours=near[rows], store=store)
+            for variant in _variants(block, candidates, gold[rows], block_targets[:, 0], random):
+                pairs = _without(candidates(variant), dropped)
                 inputs = ranker_input(variant, pairs, store, self._features)._asdict().items()
                 arrays = {
-                    name: array.astype(np.float16) if array.dtype.kind == "f" else array
+                    name: array.astype(np.float16, order="C") if array.dtype.kind == "f" else array
                     for name, array in inputs
                     if name != "pair_vectors"
                 }
@@ -124,17 +122,21 @@ class ExampleBuilder:
 
 
 def _variants(
-    block: Block, store: Store, gold: Ints, is_labelled: Bools, random: np.random.Generator
+    block: Block,
+    candidates: Callable[[Block], Pairs],
+    gold: Ints,
+    is_labelled: Bools,
+    random: np.random.Generator,
 ) -> Iterator[Block]:
     yield block
     if not is_labelled.any():
         return
     modes: tuple[Retrieval, ...] = ("dense", "aliases") if block.retrieval == "hybrid" else ()
-    is_drawn = is_searched_widely(block.text), random.random() < OTHER_MODE_SHARE
+    is_drawn = is_searched_widely(block.texts[0]), random.random() < OTHER_MODE_SHARE
     yield from (replace(block, retrieval=mode) for mode in compress(modes, is_drawn))
     if random.random() < 1.5 * OTHER_MODE_SHARE:
         is_other = modes and random.random() < 2 * OTHER_MODE_SHARE
-        sets = _random_candidate_sets(find_candidates(block, store), gold, random)
+        sets = _random_candidate_sets(candidates(block), gold, random)
         retrieval = modes[random.integers(2)] if is_other else block.retrieval
         yield replace(block, retrieval=retrieval, allowed=sets)
 

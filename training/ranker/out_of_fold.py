@@ -116,7 +116,8 @@ def is_searched_widely(text: str) -> bool:
 
 def _known(store: Store, example: Example, mentions: Mentions) -> Bools:
     aliases = store.in_language(example.corpus.language).aliases
-    return known_names(aliases, mentions.names(example.text)) & (not is_searched_widely(example.text))
+    is_known = known_names(*aliases.lookup(mentions.names(example.text)), len(mentions))
+    return is_known & (not is_searched_widely(example.text))
 
 
 class Predictor:

@@ -55,6 +55,9 @@ class _Format1Networks(Networks):
             return by_cosine
         return partial(with_rules, super().scorer(preset))
 
+    def scorer_on_device(self, preset: str, device: str) -> None:
+        """Its rules read one block at a time."""
+
 
 def pretrained_encoder(
     base: BaseEncoder, output_layers: tuple[int, ...], updates: Path | None = None

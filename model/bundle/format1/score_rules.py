@@ -69,7 +69,7 @@ def discount_private_people(block: Block, pairs: Pairs, store: Store, probabilit
 
     A caller's candidates and custom entities may well be private people, so they keep theirs.
     """
-    text = block.text
+    text = block.texts[0]
     introduced = {
         block.names[i]
         for i in np.flatnonzero(block.types.argmax(axis=1) == MENTION_TYPES.index("PERSON"))

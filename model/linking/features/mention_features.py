@@ -6,7 +6,8 @@ from deixis._shared.languages import ENGLISH
 from deixis.index.entity_types import MENTION_TYPES
 from deixis.index.title_tokens import shared_words
 from deixis.model.linking.antecedents import NONE
-from deixis.model.linking.features.registry import Columns, FeatureContext, Registry, log_count
+from deixis.model.linking.features.context import FeatureContext, is_among
+from deixis.model.linking.features.registry import Columns, Registry, log_count
 
 MENTION_FEATURES = Registry()
 
@@ -30,7 +31,7 @@ def _form(ctx: FeatureContext) -> Columns:
         "is_lower": np.array([name.islower() for name in names]),
         "is_capitalised": np.array([name[:1].isupper() for name in names]),
         "has_digit": np.array([any(map(str.isdigit, name)) for name in names]),
-        "is_restricted": np.array([allowed is not None for allowed in block.allowed]),
+        "is_restricted": block.is_restricted,
         "is_dense_only": np.full(len(names), block.retrieval == "dense"),
         "is_aliases_only": np.full(len(names), block.retrieval == "aliases"),
         "words": np.minimum(ctx.names["length"], 6) / 3,
@@ -49,8 +50,10 @@ def _form(ctx: FeatureContext) -> Columns:
 def _types_and_antecedents(ctx: FeatureContext) -> Columns:
     block, names = ctx.block, ctx.names
     nearest, second = block.antecedents.T
-    has_longer, longer = nearest != NONE, names[nearest]
-    shared = shared_words(names["content"], longer["content"]).sum(axis=1)
+    has_longer, longer = nearest != NONE, names.take(nearest)
+    name_ids, slots = names["content"].nonzero()
+    is_shared = shared_words(names["content"][name_ids, slots], longer, name_ids)
+    shared = np.bincount(name_ids, is_shared, len(block))
     return {
         "ends_antecedent": has_longer & (longer["last"] == names["last"]),
         "starts_antecedent": has_longer & (longer["first"] == names["first"]),
@@ -96,16 +99,13 @@ def _usage(ctx: FeatureContext) -> Columns:
     follows_antecedent="The nearest antecedent comes before the mention.",
 )
 def _document(ctx: FeatureContext) -> Columns:
-    block, words = ctx.block, ctx.names["words"]
-    nearest = block.antecedents[:, 0]
-    positions = zip(nearest.tolist(), block.ends[nearest].tolist(), block.starts.tolist(), strict=True)
-    is_definition = [
-        longer != NONE and 0 < start - end <= 4 and "(" in block.text[end:start]
-        for longer, end, start in positions
-    ]
+    block, nearest = ctx.block, ctx.block.antecedents[:, 0]
+    gaps = block.starts - block.ends[nearest]
+    adjacent = np.flatnonzero((nearest != NONE) & (gaps > 0) & (gaps <= 4)).tolist()
+    defined = [i for i in adjacent if "(" in block.texts[i][block.ends[nearest[i]] : block.starts[i]]]
     return {
-        "text_length": np.full(len(words), log_count(np.array(min(len(block.text), 4000) / 20))),
-        "is_defined": (words[:, None] == words[np.array(is_definition)]).any(axis=1),
+        "text_length": log_count(np.minimum(list(map(len, block.texts)), 4000) / 20),
+        "is_defined": is_among(ctx.name_codes, ctx.name_codes[defined]),
         "follows_antecedent": (nearest != NONE) & (block.starts[nearest] < block.starts),
     }
 

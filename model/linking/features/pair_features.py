@@ -1,14 +1,17 @@
 """The features that have a value for each (mention, candidate) pair."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import regex
 
-from deixis._shared.arrays import Bools
+from deixis._shared.arrays import Floats, Ints
 from deixis.index.aliases import AliasSource, pair_codes
-from deixis.index.names import name_key, name_words
-from deixis.index.title_tokens import CONTENT_WORDS, NO_WORD, TitleFlag, TitleTokens, word_hashes
-from deixis.model.linking.blocks import Block
-from deixis.model.linking.features.registry import Columns, FeatureContext, Registry, log_count
+from deixis.index.names import name_key
+from deixis.index.title_tokens import TitleFlag, hashed_words
+from deixis.model.linking.features.context import FeatureContext, is_among
+from deixis.model.linking.features.registry import Columns, Registry, log_count
+from deixis.model.linking.pair_vectors import in_halves
 
 NEARBY_CHARACTERS = 25
 # A title's words are looked for in the mention's chunk of the text, and in the two beside it.
@@ -29,11 +32,11 @@ PAIR_FEATURES = Registry()
 )
 def _similarity(ctx: FeatureContext) -> Columns:
     block, mention_ids = ctx.block, ctx.pairs.mentions
-    queries = block.queries.reshape(len(block.names), 2, -1)
-    products = np.einsum("phd,phd->ph", ctx.vectors.reshape(-1, *queries.shape[1:]), queries[mention_ids])
-    cosines = products * 2**0.5 / np.maximum(np.linalg.norm(queries, axis=2), 1e-6)[mention_ids]
-    logits = products.sum(axis=1)
-    best = np.full(len(block.names), -np.inf)
+    products = ctx.vectors.products(block.queries, mention_ids)
+    norms = np.maximum(np.linalg.norm(in_halves(block.queries), axis=2), 1e-6)
+    cosines = products * 2**0.5 / norms.take(mention_ids, axis=0)
+    logits = products[:, 0] + products[:, 1]
+    best = np.full(len(block), -np.inf, logits.dtype)
     np.maximum.at(best, mention_ids, logits)
     behind = logits - best[mention_ids]
     return {
@@ -65,7 +68,7 @@ def _similarity(ctx: FeatureContext) -> Columns:
 )
 def _priors(ctx: FeatureContext) -> Columns:
     block, pairs = ctx.block, ctx.pairs
-    entries, totals = pairs.entries, pairs.totals[pairs.mentions]
+    entries, totals = pairs.entries, pairs.totals.take(pairs.mentions)
     is_lower = np.array([name.islower() for name in block.names])[pairs.mentions]
     same_case, same_case_total = (
         np.where(is_lower, counts["lower_case"], counts["links"] - counts["lower_case"])
@@ -99,12 +102,14 @@ def _priors(ctx: FeatureContext) -> Columns:
     title_words="The title's length in words.",
 )
 def _title_overlap(ctx: FeatureContext) -> Columns:
-    block, pairs, mentions, titles = ctx.block, ctx.pairs, ctx.names, ctx.titles
-    names, words, is_shared = mentions[pairs.mentions], titles["content"], ctx.is_shared
-    is_extra = (words != NO_WORD) & ~is_shared
-    is_bare = np.arange(CONTENT_WORDS) < titles["bare_count"][:, None]
-    is_nearby = _is_among(pair_codes(pairs.mentions[:, None], words), _words_nearby(block))
-    shared, extra = is_shared.sum(axis=1), is_extra.sum(axis=1)
+    block, titles, words = ctx.block, ctx.titles, ctx.title_words
+    names, extra = ctx.names.take(ctx.pairs.mentions), np.flatnonzero(~words.is_shared)
+    nearby = hashed_words(
+        f"{text[max(0, start - NEARBY_CHARACTERS) : start]} {text[end : end + NEARBY_CHARACTERS]}"
+        for text, start, end in zip(block.texts, block.starts.tolist(), block.ends.tolist(), strict=True)
+    )
+    is_nearby = is_among(pair_codes(words.mention_ids[extra], words.hashes[extra]), pair_codes(*nearby))
+    is_mentioned = is_among(pair_codes(block.block_ids[ctx.pairs.mentions], titles["words"]), ctx.name_codes)
     is_same = titles["words"] == names["words"]
     return {
         "same_text": titles["text"] == names["text"],
@@ -112,11 +117,12 @@ def _title_overlap(ctx: FeatureContext) -> Columns:
         "same_last_word": titles["last"] == names["last"],
         "same_first_word": titles["first"] == names["first"],
         "same_initials": titles["initials"] == names["words"],
-        "name_covered": shared / np.maximum(names["bare_count"], 1),
-        "title_covered": (is_shared & is_bare).sum(axis=1) / np.maximum(titles["bare_count"], 1),
-        "extra_words": extra / 3,
-        "extra_nearby": (is_extra & is_nearby).any(axis=1),
-        "title_is_mentioned": ~is_same & _is_among(titles["words"], mentions["words"]),
+        "name_covered": ctx.count_words(words.is_shared) / np.maximum(names["bare_count"], 1),
+        "title_covered": ctx.count_words(words.is_shared & words.is_bare)
+        / np.maximum(titles["bare_count"], 1),
+        "extra_words": ctx.count_words(extra) / 3,
+        "extra_nearby": ctx.count_words(extra[is_nearby]) > 0,
+        "title_is_mentioned": ~is_same & is_mentioned,
         **_flags("title", TitleFlag, titles["shape"]),
         "title_words": np.minimum(titles["length"], 6) / 3,
     }
@@ -128,15 +134,16 @@ def _title_overlap(ctx: FeatureContext) -> Columns:
     year_around="The title has a year that is in that text.",
 )
 def _text_around(ctx: FeatureContext) -> Columns:
-    block, words = ctx.block, ctx.titles["content"]
-    chunks = block.starts // CHUNK_CHARACTERS
-    known = []
-    for chunk in np.unique(chunks).tolist():
-        text = block.text[max(0, chunk - 1) * CHUNK_CHARACTERS : (chunk + 2) * CHUNK_CHARACTERS]
-        hashes = np.concatenate([word_hashes(set(name_words(text))), ctx.names["content"].ravel()])
-        known.append(pair_codes(np.array(chunk), hashes[hashes != NO_WORD]))
-    is_there = _is_among(pair_codes(chunks[ctx.pairs.mentions, None], words), np.concatenate(known))
-    return _found_words(ctx, is_there, ("extra_around_share", "extra_around", "year_around"))
+    block, chunks = ctx.block, ctx.block.starts // CHUNK_CHARACTERS
+    _, firsts, text_ids = np.unique(
+        pair_codes(block.block_ids, chunks), return_index=True, return_inverse=True
+    )
+    texts = (
+        block.texts[i][max(0, chunk - 1) * CHUNK_CHARACTERS : (chunk + 2) * CHUNK_CHARACTERS]
+        for i, chunk in zip(firsts.tolist(), chunks[firsts].tolist(), strict=True)
+    )
+    columns = _words_found(ctx, texts, text_ids)
+    return dict(zip(("extra_around_share", "extra_around", "year_around"), columns, strict=True))
 
 
 @PAIR_FEATURES.group(
@@ -145,8 +152,12 @@ def _text_around(ctx: FeatureContext) -> Columns:
     year_in_text="As `year_around`, for that text.",
 )
 def _text_around_block(ctx: FeatureContext) -> Columns:
-    is_there = _is_among(ctx.titles["content"], _words_in_text(ctx.block, ctx.names))
-    return _found_words(ctx, is_there, ("extra_in_text_share", "extra_in_text", "year_in_text"))
+    block, reach = ctx.block, BLOCK_CONTEXT_CHARACTERS
+    middles = block.firsts + np.bincount(block.block_ids) // 2
+    lows = np.maximum(block.starts[middles] - reach, 0)
+    texts = (block.texts[i][low : low + 2 * reach] for i, low in zip(middles, lows, strict=True))
+    columns = _words_found(ctx, texts, block.block_ids)
+    return dict(zip(("extra_in_text_share", "extra_in_text", "year_in_text"), columns, strict=True))
 
 
 PAIR_FEATURES.retired |= {"extra_in_text_share", "extra_in_text", "year_in_text"}
@@ -174,16 +185,16 @@ def _popularity(ctx: FeatureContext) -> Columns:
 )
 def _region(ctx: FeatureContext) -> Columns:
     block, pairs = ctx.block, ctx.pairs
-    following = [NEXT_NAME.match(block.text, end) for end in block.ends.tolist()]
+    following = list(map(NEXT_NAME.match, block.texts, block.ends.tolist()))
     is_followed = np.array(list(map(bool, following)))[pairs.mentions]
     fits = np.zeros(len(is_followed), bool)
-    for pair in np.flatnonzero(is_followed & (ctx.titles["shape"] & TitleFlag.HAS_COMMA > 0)).tolist():
+    for pair in np.flatnonzero(is_followed & (ctx.titles["shape"] & TitleFlag.HAS_COMMA.value > 0)).tolist():
         title = ctx.store.entities.title(int(pairs.entities[pair]))
         word = following[pairs.mentions[pair]]
         fits[pair] = bool(word and _abbreviates(name_key(word[0]), name_key(title.rpartition(", ")[2])))
     return {
         "region_follows": fits,
-        "other_region_follows": ~fits & np.isin(pairs.mentions, pairs.mentions[fits]),
+        "other_region_follows": ~fits & (np.bincount(pairs.mentions, fits) > 0)[pairs.mentions],
     }
 
 
@@ -193,37 +204,20 @@ def _abbreviates(letters: str, name: str) -> bool:
     return len(letters) > 1 and letters[0] == name[:1] and all(letter in rest for letter in letters)
 
 
-def _found_words(ctx: FeatureContext, is_there: Bools, names: tuple[str, str, str]) -> Columns:
-    words = ctx.titles["content"]
-    is_extra = (words != NO_WORD) & ~ctx.is_shared
-    found = (is_extra & is_there).sum(axis=1)
-    has_year = (is_there & (words & 1 > 0)).any(axis=1)
-    columns = (found / np.maximum(is_extra.sum(axis=1), 1), np.minimum(found, 3), has_year)
-    return dict(zip(names, columns, strict=True))
+def _words_found(ctx: FeatureContext, texts: Iterable[str], text_ids: Ints) -> tuple[Floats | Ints, ...]:
+    """The share and the number of a title's extra words in a text or the block's names, and if a year is."""
+    block, words, content = ctx.block, ctx.title_words, ctx.names["content"]
+    is_year = words.hashes & 1 > 0
+    sought = np.flatnonzero(~words.is_shared | is_year)
+    mention_ids, hashes = words.mention_ids[sought], words.hashes[sought]
+    in_text = is_among(pair_codes(text_ids[mention_ids], hashes), pair_codes(*hashed_words(texts)))
+    names_words = pair_codes(block.block_ids[:, None], content)[content > 0]
+    found = sought[in_text | is_among(pair_codes(block.block_ids[mention_ids], hashes), names_words)]
+    extra = ctx.count_words(found[~words.is_shared[found]])
+    has_year = np.minimum(ctx.count_words(found[is_year[found]]), 1)
+    return extra / np.maximum(ctx.count_words(~words.is_shared), 1), np.minimum(extra, 3), has_year
 
 
 def _flags(prefix: str, flags: type[AliasSource | TitleFlag], bits: np.ndarray) -> Columns:
+    bits = np.ascontiguousarray(bits)
     return {f"{prefix}_{name.lower()}": bits & flag.value > 0 for name, flag in flags.__members__.items()}
-
-
-def _is_among(values: np.ndarray, known: np.ndarray) -> Bools:
-    """As `np.isin`, which is slow on small arrays."""
-    ordered = np.sort(np.append(known[known != NO_WORD], np.iinfo(known.dtype).max).astype(known.dtype))
-    is_among: Bools = ordered[np.searchsorted(ordered, values)] == values
-    return is_among
-
-
-def _words_in_text(block: Block, mentions: TitleTokens) -> np.ndarray:
-    low = max(0, int(block.starts[len(block.starts) // 2]) - BLOCK_CONTEXT_CHARACTERS)
-    words = word_hashes(set(name_words(block.text[low : low + 2 * BLOCK_CONTEXT_CHARACTERS])))
-    return np.concatenate([words, mentions["content"].ravel()])
-
-
-def _words_nearby(block: Block) -> np.ndarray:
-    text, reach = block.text, NEARBY_CHARACTERS
-    nearby = [
-        name_words(f"{text[max(0, start - reach) : start]} {text[end : end + reach]}")
-        for start, end in zip(block.starts.tolist(), block.ends.tolist(), strict=True)
-    ]
-    mention_ids = np.repeat(np.arange(len(nearby)), list(map(len, nearby)))
-    return pair_codes(mention_ids, word_hashes(word for words in nearby for word in words))

@@ -2,35 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from deixis._shared.arrays import Bools, Floats
-from deixis.index.store import Store
-from deixis.index.title_tokens import TitleTokens, shared_words
-from deixis.model.linking.blocks import Block
-from deixis.model.linking.candidates import Pairs
-
-
-@dataclass(frozen=True)
-class FeatureContext:
-    block: Block
-    pairs: Pairs
-    store: Store
-    # Each mention's words, and each pair's entity vector.
-    names: TitleTokens
-    vectors: Floats
-
-    @cached_property
-    def titles(self) -> TitleTokens:
-        return self.store.title_tokens[self.pairs.entities]
-
-    @cached_property
-    def is_shared(self) -> Bools:
-        """For each content word of a pair's title, whether the name has it."""
-        return shared_words(self.titles["content"], self.names[self.pairs.mentions]["content"])
-
+from deixis._shared.arrays import Floats
+from deixis.model.linking.features.context import FeatureContext
 
 Columns = dict[str, np.ndarray]
 Group = Callable[[FeatureContext], Columns]
@@ -63,10 +39,10 @@ class Registry:
 
     def matrix(self, names: Sequence[str], ctx: FeatureContext, rows: int) -> Floats:
         computed = {group: group(ctx) for group in {self._groups[name] for name in names}}
-        matrix = np.empty((rows, len(names)), np.float32)
-        for column, name in enumerate(names):
-            matrix[:, column] = computed[self._groups[name]][name]
-        return matrix
+        columns = np.empty((len(names), rows), np.float32)
+        for i, name in enumerate(names):
+            columns[i] = computed[self._groups[name]][name]
+        return columns.T
 
 
 def log_count(counts: np.ndarray) -> Floats:

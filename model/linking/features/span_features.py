@@ -3,7 +3,8 @@
 import numpy as np
 
 from deixis.index.aliases import AliasSource
-from deixis.model.linking.features.registry import Columns, FeatureContext, Registry
+from deixis.model.linking.features.context import FeatureContext
+from deixis.model.linking.features.registry import Columns, Registry
 
 SPAN_FEATURES = Registry()
 
@@ -24,24 +25,28 @@ def _overlaps(ctx: FeatureContext) -> Columns:
     block, pairs = ctx.block, ctx.pairs
     probability = block.span_probability.clip(1e-4, 1 - 1e-4)
     lengths = block.ends - block.starts
-    longer = block.overlapping & (lengths > lengths[:, None])
-    shorter = block.overlapping & ~longer
+    mentions, rivals = block.overlaps.T
+    is_longer = lengths[rivals] > lengths[mentions]
+    likeliest = np.zeros_like(probability)
+    np.maximum.at(likeliest, mentions, probability[rivals])
     sources = pairs.entries["sources"]
     is_exact = (sources & (AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT) > 0) & (
         sources & AliasSource.TRIMMED == 0
     )
     is_title = np.bincount(pairs.mentions, is_exact, len(lengths)) > 0
-    words = ctx.names["words"]
-    repeats = (words == words[:, None]) & block.attributes["is_proposal"] & ~np.eye(len(words), dtype=bool)
+    is_proposal, alike = block.attributes["is_proposal"], np.sort(ctx.name_codes).searchsorted(ctx.name_codes)
+    repeats, repeats_probability = (
+        np.bincount(alike, values)[alike] - values for values in (is_proposal, probability * is_proposal)
+    )
     return {
         "span_logit": np.log(probability / (1 - probability)) / 4,
         "span_probability": probability,
-        "rival_probability": (block.overlapping * probability).max(axis=1),
-        "longer_rivals": longer @ probability,
-        "shorter_rivals": shorter @ probability,
+        "rival_probability": likeliest,
+        "longer_rivals": block.rival_sums(probability, is_longer),
+        "shorter_rivals": block.rival_sums(probability, ~is_longer),
         "is_title": is_title,
-        "longer_rival_is_title": longer @ is_title,
-        "shorter_rival_is_title": shorter @ is_title,
-        "is_repeated": repeats.any(axis=1),
-        "repeat_probability": repeats @ probability / np.maximum(repeats.sum(axis=1), 1),
+        "longer_rival_is_title": block.rival_sums(is_title, is_longer) > 0,
+        "shorter_rival_is_title": block.rival_sums(is_title, ~is_longer) > 0,
+        "is_repeated": repeats > 0,
+        "repeat_probability": repeats_probability / np.maximum(repeats, 1),
     }

@@ -5,10 +5,10 @@ import numpy as np
 from deixis._shared.arrays import Floats, unit
 from deixis.index.entity_types import COARSE, ENTITY_TYPES, UNTYPED, lineage
 from deixis.index.vectors import CONTEXT_DIMENSIONS
-from deixis.model.linking.blocks import Block
+from deixis.model.linking.features.context import FeatureContext
 from deixis.model.linking.features.mention_features import MENTION_FEATURES
 from deixis.model.linking.features.pair_features import PAIR_FEATURES
-from deixis.model.linking.features.registry import Columns, FeatureContext
+from deixis.model.linking.features.registry import Columns
 
 # The groups of types that are most often confused with each other.
 FAMILIES = {
@@ -25,10 +25,9 @@ SPORT = [ENTITY_TYPES.index(name) for name in ("SportsTeam", "SportsOrganization
 HEADLINE_MENTIONS = 6
 
 
-def _weights(block: Block) -> Floats:
-    """Each mention's weight in the block's topic."""
-    weights: Floats = block.span_probability * ~block.attributes["is_outscored"]
-    return weights / max(float(weights.sum()), 1e-6)
+def _block_means(ctx: FeatureContext, values: Floats) -> Floats:
+    """For each block, the weighted mean of its mentions' rows."""
+    return ctx.block.block_sums(values * ctx.topic_weights[:, None])
 
 
 @MENTION_FEATURES.group(
@@ -46,7 +45,7 @@ def _expectations(ctx: FeatureContext) -> Columns:
     return {
         "has_article": attributes["has_article"].clip(-8, 8) / 4,
         "type_certainty": expected.max(axis=1),
-        "sport_share": np.full(len(attributes), 2 * _weights(ctx.block) @ expected[:, SPORT].sum(axis=1)),
+        "sport_share": 2 * _block_means(ctx, expected[:, SPORT]).sum(axis=1)[ctx.block.block_ids],
         **dict(zip((f"expects_{family}" for family in FAMILIES), (expected @ IS_IN_FAMILY).T, strict=True)),
     }
 
@@ -62,14 +61,14 @@ def _expectations(ctx: FeatureContext) -> Columns:
 def _types(ctx: FeatureContext) -> Columns:
     block, mention_ids = ctx.block, ctx.pairs.mentions
     kinds, expected = ctx.store.types[ctx.pairs.entities], block.attributes["entity_types"]
-    is_typed = kinds != UNTYPED
+    is_typed, probability = kinds != UNTYPED, expected[mention_ids, kinds]
     return {
         "is_untyped": ~is_typed,
-        "type_probability": expected[mention_ids, kinds] * is_typed,
-        "type_surprise": np.log(expected[mention_ids, kinds] + 1e-4) / 4 * is_typed,
+        "type_probability": probability * is_typed,
+        "type_surprise": np.log(probability + 1e-4) / 4 * is_typed,
         "coarse_type_probability": block.types[mention_ids, COARSE[kinds]] * is_typed,
-        "type_in_block": (_weights(block) @ expected)[kinds] * is_typed,
-        **dict(zip((f"is_{family}" for family in FAMILIES), IS_IN_FAMILY[kinds].T, strict=True)),
+        "type_in_block": _block_means(ctx, expected)[block.block_ids[mention_ids], kinds] * is_typed,
+        **dict(zip((f"is_{family}" for family in FAMILIES), IS_IN_FAMILY.T.take(kinds, axis=1), strict=True)),
     }
 
 
@@ -78,7 +77,9 @@ def _types(ctx: FeatureContext) -> Columns:
     opening_cosine="The same for the mean query of the block's first mentions.",
 )
 def _topic(ctx: FeatureContext) -> Columns:
-    weighted = unit(ctx.block.queries[:, :CONTEXT_DIMENSIONS]) * _weights(ctx.block)[:, None]
-    topics = unit(np.stack([weighted.sum(axis=0), weighted[:HEADLINE_MENTIONS].sum(axis=0)]))
-    cosines = 4 * ctx.vectors[:, :CONTEXT_DIMENSIONS] @ topics.T
+    block = ctx.block
+    directions = unit(block.queries[:, :CONTEXT_DIMENSIONS])
+    is_opening = np.arange(len(block)) - block.firsts[block.block_ids] < HEADLINE_MENTIONS
+    topics = [unit(_block_means(ctx, rows)) for rows in (directions, directions * is_opening[:, None])]
+    cosines = 4 * ctx.vectors.context_products(np.hstack(topics), block.block_ids[ctx.pairs.mentions])
     return {"subject_cosine": cosines[:, 0], "opening_cosine": cosines[:, 1]}

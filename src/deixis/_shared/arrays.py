@@ -31,5 +31,6 @@ def rank_in_group(sorted_groups: Ints) -> Ints:
 
 def expand_ranges(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """List every position in the half-open ranges, as (index of its range, position)."""
-    segment_ids = np.repeat(np.arange(len(starts)), ends - starts)
-    return segment_ids, starts[segment_ids] + rank_in_group(segment_ids)
+    counts = ends - starts
+    segment_ids = np.arange(len(starts)).repeat(counts)
+    return segment_ids, np.arange(len(segment_ids)) + (ends - counts.cumsum())[segment_ids]

@@ -11,9 +11,10 @@ from deixis import BundleError, CustomEntity
 from deixis.index.custom.entities import PseudoCounts, custom_store
 from deixis.index.custom.joining import join_stores, joined_rows
 from deixis.model.bundle.manifest import FORMAT_1_FEATURES, MANIFEST, Bundle, preset_file, write_manifest
+from deixis.model.linking.features.context import FeatureContext
 from deixis.model.linking.features.inputs import ALL_FEATURES, CURRENT_FEATURES
 from deixis.model.linking.features.pair_features import PAIR_FEATURES
-from deixis.model.linking.features.registry import FeatureContext, Registry
+from deixis.model.linking.features.registry import Registry
 
 
 def edit_presets(bundle, change):
@@ -108,9 +109,9 @@ def test_the_word_after_a_town_may_spell_or_abbreviate_its_region(text, fits, ot
         listed = [CustomEntity("office-7", "Our western office", same_as="Salem, Oregon")]
         custom = custom_store(listed, np.ones((1, 128), np.float32), np.zeros(1, int), PseudoCounts(1, 1))
         store = join_stores(store, custom, listed, joined_rows(store, listed))
-    block = SimpleNamespace(text=text, ends=np.array([5]))
+    block = SimpleNamespace(texts=[text], ends=np.array([5]))
     pairs = SimpleNamespace(mentions=np.zeros(3, int), entities=np.arange(3))
-    ctx = FeatureContext(block, pairs, store, None, None)
+    ctx = FeatureContext(block, pairs, store, None)
     assert PAIR_FEATURES.matrix(["region_follows", "other_region_follows"], ctx, 3).T.tolist() == [
         fits,
         others,

@@ -23,7 +23,7 @@ def raised(has_article, entities, is_listed, kind="MISC", probability=0.1):
     entries["sources"] = np.where(rows == NEAR_MISS, 0, AliasSource.TITLE)
     block = SimpleNamespace(
         attributes={"has_article": np.array([has_article])},
-        allowed=[rows if is_listed else None],
+        is_restricted=np.array([is_listed]),
         types=np.array([MENTION_TYPES]) == kind,
     )
     pairs = SimpleNamespace(mentions=0 * rows, entities=rows, entries=entries)
