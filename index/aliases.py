@@ -178,15 +178,19 @@ def _redirects(path: Path) -> Keyed:
 
 
 def _from_titles(entities: pa.Table, popularity: Ints) -> Iterator[Keyed]:
+    import pyarrow.compute as pc
+
     titles = entities["title"]
     title_entries = np.zeros(len(titles), ENTRY)
     title_entries["entity"], title_entries["sources"] = np.arange(len(titles)), AliasSource.TITLE
     for count in COUNTS:
         title_entries[count] = entities[count].to_numpy()
     yield _keyed(map(name_key, tables.each_text(titles)), title_entries)
+    # Only a quarter of the titles pass this test, which is far quicker than `bare_forms`.
+    may_have_forms = pc.match_substring_regex(titles, rf"^[Tt]he |, |(?:\)|['’]s)$|{LEGAL_FORM.pattern}")
     yield _forms(
         titles,
-        np.arange(len(titles)),
+        np.flatnonzero(may_have_forms.to_numpy()),
         lambda title: ((form, AliasSource.BARE_TITLE) for form in bare_forms(title)),
     )
 

@@ -67,6 +67,8 @@ class Completions:
 
 def _parts(key: str) -> list[bytes]:
     whole = key.encode()
+    if len(whole) <= KEY_BYTES:
+        return [whole]
     parts = [whole[:KEY_BYTES]]
     for low in range(KEY_BYTES, len(whole), PART_BYTES):
         parts.append(
@@ -90,14 +92,14 @@ def _forms(entities: Path, redirects: Path, aliases: Path) -> Iterator[Form]:
     popularity = table["popularity"].to_numpy()
     known = np.argsort(-popularity, kind="stable")[:BEST_KNOWN]
     for row, title in zip(known.tolist(), table["title"].take(known).to_pylist(), strict=True):
-        yield from word_forms(title, row, TITLE * (1 + popularity[row]))
+        yield from word_forms(title, row, TITLE * (1 + popularity.item(row)))
     is_known = np.zeros(len(table), bool)
     is_known[known] = True
 
     table = tables.read_table(redirects)
     table = table.filter(is_known[table["entity"].to_numpy()])
     for title, row in zip(tables.each_text(table["title"]), table["entity"].to_pylist(), strict=True):
-        yield from word_forms(title, row, REDIRECT * (1 + popularity[row]))
+        yield from word_forms(title, row, REDIRECT * (1 + popularity.item(row)))
 
     # An alias is stored without its spaces, and weighs as much as it is used.
     table = tables.read_table(aliases)

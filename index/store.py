@@ -104,7 +104,7 @@ class Store:
         ]
         for derive in tqdm(steps, desc="Unpacking the entities", unit="table"):
             derive()
-            # Arrow would keep what it has freed for as long as the process serves.
+            # Otherwise what Arrow has freed adds to the next table's peak.
             pa.default_memory_pool().release_unused()
 
     def is_custom_entity(self, entity: Entity) -> bool:

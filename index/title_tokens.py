@@ -48,7 +48,9 @@ class TitleFlag(IntFlag):
 def word_hashes(words: Iterable[str]) -> Hashes:
     """Hashes that are never NO_WORD, and whose lowest bit is set for a year."""
     listed = list(words)
-    hashes = np.fromiter(map(zlib.crc32, map(str.encode, listed)), np.uint32, len(listed)) >> 1 << 1 | 2
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, listed)), np.uint32, len(listed))
+    hashes &= ~np.uint32(1)
+    hashes |= np.uint32(2)
     for i in _are(str.isdigit, listed).nonzero()[0].tolist():
         hashes[i] |= len(listed[i]) == 4
     return hashes

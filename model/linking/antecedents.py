@@ -26,7 +26,8 @@ def find_antecedents(names: Sequence[str], is_usable: Bools) -> Ints:
             longer_names[form].append(i)
     antecedents = np.full((len(names), ANTECEDENTS), NONE)
     for i, short in enumerate(words):
-        longer = longer_names.get(short, [])
+        if not (longer := longer_names.get(short)):
+            continue
         place = bisect_left(longer, i)
         nearest: dict[tuple[str, ...], int] = {}
         for other in (*reversed(longer[max(0, place - REACH) : place]), *longer[place : place + REACH]):
@@ -44,7 +45,7 @@ def _short_forms(name: str, words: tuple[str, ...]) -> Iterator[tuple[str, ...]]
             yield words[first : first + length]
     if len(words) > 2:
         yield words[0], words[-1]
-    for whole in (name, trim(name)):
+    for whole in {name, trim(name)}:
         for letters in (initials(whole.split()), "".join(word[0] for word in name_words(whole))):
             if len(letters) >= 2:
                 yield (letters.lower(),)

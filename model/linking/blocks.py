@@ -33,8 +33,8 @@ class Block:
     # Counted from 0, and sorted.
     block_ids: Ints
     # Each mention's document.
-    texts: Sequence[str]
-    names: Sequence[str]
+    texts: list[str]
+    names: list[str]
     starts: Ints
     ends: Ints
     given: Ints

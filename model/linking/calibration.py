@@ -59,16 +59,20 @@ def spans_of(ranking: Sequence[Ranked]) -> Ints:
 
 def resolve_overlaps(ranking: Sequence[Ranked], threshold: float) -> list[Ranked]:
     """Keep the mentions that are names or have a link. Of overlapping ones, keep the best scored."""
-    shown = [item for item in ranking if item.is_name or item.scores.max(initial=0) >= threshold]
+    shown = [item for item in ranking if item.is_name or _best_score(item) >= threshold]
     detected = [item for item in shown if item.given == DETECTED]
-    is_taken = np.zeros(max((item.end for item in detected), default=0), bool)
+    is_taken = bytearray(max((item.end for item in detected), default=0))
     suppressed = set()
-    for item in sorted(detected, key=lambda item: -item.span_probability - item.scores.max(initial=0)):
-        if is_taken[item.start : item.end].any():
+    for item in sorted(detected, key=lambda item: -item.span_probability - _best_score(item)):
+        if any(is_taken[item.start : item.end]):
             suppressed.add(id(item))
         else:
-            is_taken[item.start : item.end] = True
+            is_taken[item.start : item.end] = b"\1" * (item.end - item.start)
     return [item for item in shown if id(item) not in suppressed]
+
+
+def _best_score(item: Ranked) -> float:
+    return item.scores.item(0) if len(item.scores) else 0
 
 
 def temperature_scaled(scores: Floats, inverse_temperature: float) -> Floats:

@@ -1,5 +1,7 @@
 """Web and mail addresses, in which no detector looks for names."""
 
+import re
+
 import regex
 
 URL_START = (
@@ -20,7 +22,7 @@ URL = (
 MAIL_ADDRESS = r"(?<![\w.+%-])[\w.+%-]{1,64}+@(?:\w{1,63}+(?:-\w{1,63}+){0,9}+\.){1,9}\w{1,63}+"
 ADDRESS = regex.compile(f"{URL}|{MAIL_ADDRESS}")
 # A quick test that spares most texts the full pattern.
-ADDRESS_PREFILTER = regex.compile(r"[/@]|(?i:www)\.")
+ADDRESS_PREFILTER = re.compile(r"@|:\\?/|\.(?:(?:com|org|net|edu|gov)/|(?<=[Ww]{3}\.))")
 
 
 def without_addresses(text: str) -> str:

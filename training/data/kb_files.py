@@ -52,7 +52,7 @@ def counted_labels(example: Example) -> set[tuple[str, int]]:
 
 
 def open_store(kb: Path) -> Store:
-    """Opens the KB's tables, but for vectors and title tokens. They are unpacked beside the stage's folder."""
+    """Opens the KB's tables, with no vectors or title tokens. They are unpacked beside the stage's folder."""
 
     def unpack(folder: Path) -> None:
         Store.derive(kb.joinpath, folder)

@@ -106,7 +106,7 @@ class ExampleBuilder:
         dropped = linked[random.random(len(linked)) < chances]
         retrieval: Retrieval = "aliases" if neighbours is None else "hybrid"
         near = np.full((len(kept), NEIGHBOURS), NO_ENTITY) if neighbours is None else neighbours[kept]
-        unlimited, has_target = [None] * len(kept), targets[:, ::2].any(axis=1)
+        unlimited, has_target = [None] * len(kept), targets[:, 0] | targets[:, 2]
         for rows, block in make_blocks(text, mentions, store.aliases, retrieval, unlimited, has_target):
             block_targets = targets[rows] & block.is_wanted[:, None]
             candidates = partial(find_candidates, neighbours=near[rows], store=store)

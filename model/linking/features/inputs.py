@@ -7,9 +7,9 @@ from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.linking.blocks import Block
 from deixis.model.linking.candidates import Pairs
 from deixis.model.linking.features import type_features  # noqa: F401
+from deixis.model.linking.features.context import FeatureContext
 from deixis.model.linking.features.mention_features import MENTION_FEATURES
 from deixis.model.linking.features.pair_features import PAIR_FEATURES
-from deixis.model.linking.features.registry import FeatureContext
 from deixis.model.linking.features.span_features import SPAN_FEATURES
 from deixis.model.linking.pair_vectors import DecodedVectors, ReadVectors
 from deixis.model.linking.ranker import FeatureNames, RankerInput
