@@ -14,6 +14,7 @@ from deixis.index import tables
 from deixis.index.entities import NO_ENTITY, read_entities
 from deixis.index.vectors import CONTEXT_CODES
 from deixis.model.bundle.manifest import Bundle, complete_from
+from deixis.training.kb.carried_names import carry_foreign_aliases
 from deixis.training.kb.quantising import extend_codes
 from deixis.training.kb.wikipedia.titles import RowLookup, take_or
 
@@ -33,7 +34,8 @@ def write_without(model: Bundle, is_hidden: np.ndarray, out: Path) -> None:
     extend_codes(
         safetensors.numpy.load_file(model.path(CONTEXT_CODES)), kept, np.zeros(0), out / CONTEXT_CODES
     )
-    complete_from(model, out, None)
+    carry_foreign_aliases(model, rows, model.manifest.languages, out)
+    complete_from(model, out, None, model.manifest.languages)
 
 
 def main() -> None:

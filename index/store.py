@@ -91,7 +91,10 @@ class Store:
         return replace(self, aliases=aliases, language=language)
 
     def is_custom(self, row: int) -> bool:
-        return not (self.entities.entity(row).url or "").startswith(self.wiki_url)
+        return self.is_custom_entity(self.entities.entity(row))
+
+    def is_custom_entity(self, entity: Entity) -> bool:
+        return not (entity.url or "").startswith(self.wiki_url)
 
     @staticmethod
     def derive(path_of: Callable[[str], Path], cache: Path) -> None:
@@ -106,9 +109,6 @@ class Store:
             derive()
             # Otherwise what Arrow has freed adds to the next table's peak.
             pa.default_memory_pool().release_unused()
-
-    def is_custom_entity(self, entity: Entity) -> bool:
-        return not (entity.url or "").startswith(self.wiki_url)
 
     def find(self, name: str, limit: int) -> list[Entity]:
         """The entity with this id, and then those with a name that is or starts with it, best known first."""

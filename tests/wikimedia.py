@@ -13,6 +13,7 @@ COLUMNS = {
     "page": ["page_id", "page_namespace", "page_title", "page_is_redirect", "page_random", "page_lang"],
     "page_props": ["pp_page", "pp_propname", "pp_value", "pp_sortkey"],
     "redirect": ["rd_from", "rd_namespace", "rd_title", "rd_interwiki", "rd_fragment"],
+    "langlinks": ["ll_from", "ll_lang", "ll_title"],
 }
 JOBS = {"page": "pagetable", "page_props": "pagepropstable", "redirect": "redirecttable"}
 ESCAPES = {
@@ -49,7 +50,7 @@ def sql(table, rows, one_line=False, rows_per_statement=7):
 
 class Wiki:
     def __init__(self):
-        self.rows = {table: [] for table in COLUMNS}
+        self.rows = {table: [] for table in JOBS}
         self.clicks = []
 
     def article(self, page_id, title, qid=None, description=None, views=0, **marks):
@@ -65,6 +66,9 @@ class Wiki:
         page_id = 90_000 + len(self.rows["page"])
         self.rows["page"].append((page_id, 0, title.replace(" ", "_"), 1, 0.5, None))
         self.rows["redirect"].append((page_id, 0, target.replace(" ", "_"), wiki, fragment))
+
+    def langlink(self, page_id, language, title):
+        self.rows.setdefault("langlinks", []).append((page_id, language, title))
 
     def click(self, source, target, count=10, kind="link"):
         self.clicks.append(f"{source}\t{target}\t{kind}\t{count}\n".replace(" ", "_"))
@@ -88,7 +92,10 @@ def publish_tables(root, day, contents, status="done"):
             "url": f"/enwiki/{day}/{name}",
             "sha1": hashlib.sha1(content).hexdigest(),
         }
-        jobs[JOBS[table]] = {"status": status, "files": {name: facts if status == "done" else {}}}
+        jobs[JOBS.get(table, f"{table}table")] = {
+            "status": status,
+            "files": {name: facts if status == "done" else {}},
+        }
     (folder / "dumpstatus.json").write_text(json.dumps({"jobs": jobs, "version": "0.8"}))
 
 

@@ -18,6 +18,7 @@ from deixis._shared.errors import RESTORE, BundleError
 from deixis._shared.files import MANIFEST as MANIFEST
 from deixis._shared.files import file_digest
 from deixis._shared.languages import ENGLISH
+from deixis.index.foreign_aliases import FOREIGN_ALIASES
 from deixis.index.vectors import VectorHalf
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.linking.ranker import FeatureNames
@@ -242,12 +243,15 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
 
-def complete_from(base: Bundle, folder: Path, dump_date: date | None) -> None:
-    """Make a bundle of a folder's files and those of the base that it lacks."""
+def complete_from(base: Bundle, folder: Path, dump_date: date | None, languages: tuple[str, ...]) -> None:
+    """Make a bundle of a folder's files and those of the base that it lacks.
+
+    The base's names in other languages are never copied, since they refer to the rows of its entities.
+    """
     for name, path in base.files.items():
-        if not (folder / name).exists():
+        if name != FOREIGN_ALIASES and not (folder / name).exists():
             shutil.copyfile(path, folder / name)
-    write_manifest(folder, base.manifest.model_copy(update={"dump_date": dump_date}))
+    write_manifest(folder, base.manifest.model_copy(update={"dump_date": dump_date, "languages": languages}))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -12,6 +12,7 @@ from deixis._shared.files import build_new, refuse_existing
 from deixis.index import tables
 from deixis.index.entities import NO_ENTITY
 from deixis.model.bundle.manifest import Bundle, complete_from
+from deixis.training.kb.carried_names import carry_foreign_aliases
 from deixis.training.kb.wikipedia.pages import Pages, by_table, read_pages
 from deixis.training.kb.wikipedia.titles import RowLookup, take_or, title_keys
 
@@ -46,7 +47,8 @@ def add_ids(base: Bundle, dumps: Sequence[Path], out: Path) -> IdCounts:
             columns, folder / tables.ENTITIES, sorted_by="title", metadata=entities.schema.metadata
         )
         tables.write_redirects(redirects, folder / tables.REDIRECTS)
-        complete_from(base, folder, base.manifest.dump_date)
+        carry_foreign_aliases(base, np.arange(len(entities)), base.manifest.languages, folder)
+        complete_from(base, folder, base.manifest.dump_date, base.manifest.languages)
 
     build_new(out, fill)
     return IdCounts(

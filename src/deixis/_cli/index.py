@@ -74,6 +74,14 @@ def sync(
     top: Annotated[
         int | None, Option(min=1, help="Keep only this many entities, the best known.", show_default="all")
     ] = None,
+    languages: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Take the entities' names in these languages. With en, in no other.",
+            show_default="those that the model reads",
+        ),
+    ] = None,
     contact: Annotated[
         str | None, Option(help="Your e-mail address or URL, which Wikimedia asks of every downloader.")
     ] = None,
@@ -90,7 +98,8 @@ def sync(
     from deixis.model.bundle.manifest import Bundle
     from deixis.training.kb.by_sync import sync
 
-    synced = sync.sync(Bundle.open(model), source, out, work_folder(out, work), top, contact)
+    tags = None if languages is None else languages.replace(",", " ").split()
+    synced = sync.sync(Bundle.open(model), source, out, work_folder(out, work), top, contact, tags)
     print(
         f"{out} has {synced.entities} entities of {synced.day}: {synced.new} are new, and {synced.qids} have "
         f"a QID. Serve it with: deixis serve --model {out}"

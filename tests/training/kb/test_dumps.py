@@ -10,6 +10,7 @@ from tiny_world import SENTENCE
 
 from deixis import CustomEntity, InputError, Linker
 from deixis._evaluation.corpus import read_corpus
+from deixis._linker import dispatcher_of
 from deixis._shared.arrays import unit
 from deixis.index.entities import read_entities
 from deixis.training.kb.alignment import align
@@ -209,6 +210,16 @@ def test_the_default_model_links_with_a_real_dump(deixis, shared_data, tmp_path)
     ]
 
 
+def test_a_new_entitys_type_is_shown_only_if_its_text_states_it(deixis, tiny, load_tiny, tmp_path):
+    pages = [page(1, "Quux", "Quux is a village in a valley."), page(2, "Quuy", "Then [[Quux]] flooded.")]
+    (tmp_path / "en.xml").write_text("".join([HEAD, *pages, "</mediawiki>"]))
+    flags = ["--model", tiny / "bundle", "--cache-dir", tiny / "cache", "--workers", 1]
+    deixis("index", "build", tmp_path / "en.xml", "--out", tmp_path / "kb", *flags)
+    linker = load_tiny(tmp_path / "kb")
+    assert (linker.entity("Quux").types[:1], linker.entity("Quuy").types) == (("City",), ())
+    assert all(kind for _, kind in popularity_and_types(tmp_path / "kb").values())
+
+
 def test_the_articles_of_another_wiki_are_not_custom_entities(deixis, tiny, load_tiny, tmp_path):
     head = HEAD.replace("en.wikipedia.org", "de.wikipedia.org")
     (tmp_path / "de.xml").write_text("".join([head, page(1, "Quux", "Quux ist da."), "</mediawiki>"]))
@@ -217,3 +228,5 @@ def test_the_articles_of_another_wiki_are_not_custom_entities(deixis, tiny, load
     linker = load_tiny(tmp_path / "kb")
     store = linker._engine.store_with([CustomEntity("q-1", "Quuy")])
     assert [store.is_custom(row) for row in range(2)] == [False, True]
+    dispatcher = dispatcher_of(linker)
+    assert [dispatcher.is_custom(store.entities.entity(row)) for row in range(2)] == [False, True]

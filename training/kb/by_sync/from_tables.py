@@ -1,6 +1,6 @@
 """Writes a bundle's entity, redirect and alias tables for the articles of Wikipedia's table dumps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,12 @@ from deixis.model.bundle.manifest import Bundle
 from deixis.model.linking.description_encoder import DescriptionEncoder, entity_words
 from deixis.training.kb.by_sync.carry_over import carried_counts, carried_redirects, popularity_from_views
 from deixis.training.kb.by_sync.id_maps import find_id_maps
+from deixis.training.kb.by_sync.languages import write_names
 from deixis.training.kb.description_types import description_type
 from deixis.training.kb.entity_vectors import EntityOrigins
 from deixis.training.kb.wikipedia.clickstream import read_clicks
 from deixis.training.kb.wikipedia.pages import read_pages
-from deixis.training.kb.wikipedia.sources import CLICKSTREAM
+from deixis.training.kb.wikipedia.sources import CLICKSTREAM, LANGLINKS
 from deixis.training.kb.wikipedia.titles import RowLookup, take_or
 
 
@@ -28,6 +29,7 @@ def write_tables(
     description_encoder: DescriptionEncoder,
     files: Mapping[str, Path],
     top: int | None,
+    languages: Sequence[str],
     folder: Path,
 ) -> EntityOrigins:
     pages = read_pages(files, keep_lists=False)
@@ -65,6 +67,9 @@ def write_tables(
     for name, column in (columns | title_counts).items():
         articles = articles.append_column(name, pa.array(column))
     tables.write_sorted(articles, folder / tables.ENTITIES)
+    del articles, aliases, old, old_aliases, old_redirects
+    if languages:
+        write_names(base, files.get(LANGLINKS), id_maps.old_to_new, languages, folder)
 
     rows = RowLookup(kept)(np.arange(len(clicks.views)))
     sources, targets = rows[clicks.sources], rows[clicks.targets]

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -14,19 +14,21 @@ from filelock import FileLock, Timeout
 
 from deixis._shared.errors import InputError
 from deixis._shared.files import build_new, build_once, refuse_existing
+from deixis._shared.languages import ENGLISH
 from deixis.index import tables
 from deixis.index.entities import NO_ENTITY
 from deixis.model.bundle.manifest import DESCRIPTION_ENCODER, Bundle, complete_from, fingerprint
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.training.kb.by_sync.from_tables import describing, write_tables
+from deixis.training.kb.by_sync.languages import foreign_languages
 from deixis.training.kb.entity_vectors import EntityOrigins, write_vectors
 from deixis.training.kb.wikipedia.downloading import CARRY_ON, Downloader, RemoteFile, missing_bytes
 from deixis.training.kb.wikipedia.dump_files import DamagedDumpError
-from deixis.training.kb.wikipedia.sources import Dump, find_dump
+from deixis.training.kb.wikipedia.pages import TABLES
+from deixis.training.kb.wikipedia.sources import LANGLINKS, Dump, find_dump
 
 # What the bundle and the files between the steps take, at most, for each byte of the dump.
 SPACE_PER_DUMP_BYTE = 0.5
-TABLES = (tables.ENTITIES, tables.REDIRECTS, tables.ALIASES)
 ORIGINS, LOCK = "lineage.npz", "sync.lock"
 # All that a sync puts in its work folder. Nothing else there is touched.
 DOWNLOADS, STEPS = "sync-downloads", "sync-steps"
@@ -40,22 +42,31 @@ class Synced:
     qids: int
 
 
-def sync(base: Bundle, source: str, out: Path, work: Path, top: int | None, contact: str | None) -> Synced:
+def sync(
+    base: Bundle,
+    source: str,
+    out: Path,
+    work: Path,
+    top: int | None,
+    contact: str | None,
+    languages: Sequence[str] | None = None,
+) -> Synced:
+    """`languages` are by default the model's."""
     refuse_existing(out)
     base.require_whole()
+    foreign = foreign_languages(base, languages)
     description_encoder, downloader = (
         DescriptionEncoder(base.path(DESCRIPTION_ENCODER), base.manifest.sizes),
         Downloader(contact),
     )
     if not contact and "//dumps.wikimedia.org" in source:
         print("Wikimedia asks downloaders for an address. Give yours with --contact.", file=sys.stderr)
-    dump = find_dump(source, downloader)
-    print(f"Using the dump of {dump.day}.", file=sys.stderr)
+    dump = _find(source, downloader, foreign, are_asked_for=languages is not None)
     try:
         (work / DOWNLOADS).mkdir(parents=True, exist_ok=True)
         with FileLock(work / LOCK, timeout=0):
             files = _download(dump, downloader, base, work, out)
-            synced = _build(dump.day, files, base, description_encoder, top, work, out)
+            synced = _build(dump.day, files, base, description_encoder, top, foreign, work, out)
             for name in (DOWNLOADS, STEPS):
                 shutil.rmtree(work / name)
     except Timeout as error:
@@ -72,6 +83,20 @@ def sync(base: Bundle, source: str, out: Path, work: Path, top: int | None, cont
     with suppress(OSError):
         work.rmdir()
     return synced
+
+
+def _find(source: str, downloader: Downloader, foreign: Sequence[str], are_asked_for: bool) -> Dump:
+    names = (LANGLINKS,) if foreign else ()
+    needed, optional = ((*TABLES, *names), ()) if are_asked_for else (TABLES, names)
+    dump = find_dump(source, downloader, needed, optional)
+    print(f"Using the dump of {dump.day}.", file=sys.stderr)
+    if foreign and LANGLINKS not in dump.files:
+        print(
+            f"It has no finished {LANGLINKS} table, so only the model's entities have names in "
+            f"{', '.join(foreign)}. To insist on that table, give --languages.",
+            file=sys.stderr,
+        )
+    return dump
 
 
 def _download(dump: Dump, downloader: Downloader, base: Bundle, work: Path, out: Path) -> dict[str, Path]:
@@ -108,25 +133,26 @@ def _build(
     base: Bundle,
     description_encoder: DescriptionEncoder,
     top: int | None,
+    foreign: Sequence[str],
     work: Path,
     out: Path,
 ) -> Synced:
     def make_tables(folder: Path) -> None:
-        origins = write_tables(base, description_encoder, files, top, folder)
+        origins = write_tables(base, description_encoder, files, top, foreign, folder)
         np.savez(folder / ORIGINS, origins.new_to_old, *origins.links)
 
     inputs = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files.values()]
-    step = build_once(work / STEPS / fingerprint([inputs, base.version, top]), make_tables)
+    step = build_once(work / STEPS / fingerprint([inputs, base.version, top, foreign]), make_tables)
     pa.default_memory_pool().release_unused()
     with np.load(step / ORIGINS) as saved:
         new_to_old, sources, targets = saved.values()
 
     def fill(folder: Path) -> None:
-        for name in TABLES:
-            shutil.copyfile(step / name, folder / name)
+        for table in step.glob("*.parquet"):
+            shutil.copyfile(table, folder / table.name)
         describe = describing(description_encoder, step / tables.ENTITIES)
         write_vectors(base, EntityOrigins(new_to_old, (sources, targets)), describe, folder)
-        complete_from(base, folder, dump_date=day)
+        complete_from(base, folder, day, (ENGLISH, *foreign))
 
     build_new(out, fill)
     qids = tables.read_table(out / tables.ENTITIES, ["qid"])["qid"].to_numpy()

@@ -13,6 +13,7 @@ import numpy as np
 from deixis._shared.arrays import Floats, Ints
 from deixis._shared.errors import InputError
 from deixis._shared.files import build_new, claim_work_folder, refuse_existing
+from deixis._shared.languages import ENGLISH
 from deixis.index import tables
 from deixis.index.entities import NO_ENTITY, TYPE_COLUMNS, WIKIPEDIA, read_entities
 from deixis.index.entity_types import UNTYPED
@@ -23,9 +24,11 @@ from deixis.model.bundle.loading import Loader
 from deixis.model.bundle.manifest import DESCRIPTION_ENCODER, Bundle, complete_from
 from deixis.model.linking.description_encoder import DescriptionEncoder, entity_words
 from deixis.training.kb.alias_counts import AliasCounts, write_counted
+from deixis.training.kb.carried_names import carry_foreign_aliases
+from deixis.training.kb.description_types import description_type
 from deixis.training.kb.entity_vectors import EntityOrigins, write_vectors
 from deixis.training.kb.from_dumps.training_files import write_training_files
-from deixis.training.kb.wikipedia.titles import follow, take_or
+from deixis.training.kb.wikipedia.titles import RowLookup, follow, take_or
 from deixis.training.kb.wikipedia.xml_dump import LINKS, PAGES, parse_dumps, read_shards
 
 PAGES_AT_ONCE = 2000
@@ -82,13 +85,14 @@ class _KnowledgeBaseBuilder:
         self._rows |= self._redirects
 
     def fill(self, folder: Path) -> None:
-        contexts, types = self._encode_descriptions()
-        inlinks, qids = self._write_tables(folder, types)
+        contexts, guessed, stated = self._encode_descriptions()
+        inlinks, qids = self._write_tables(folder, guessed, stated)
         sources, targets = np.concatenate(list(self._links()), axis=1)
         write_vectors(
             self.base, EntityOrigins(self._base_rows, (sources, targets)), contexts.__getitem__, folder
         )
-        complete_from(self.base, folder, None)
+        carry_foreign_aliases(self.base, self._new_rows, self._languages, folder)
+        complete_from(self.base, folder, None, self._languages)
         entities = zip(
             self.titles, map(self._page_ids.get, self.titles), qids.tolist(), inlinks.tolist(), strict=True
         )
@@ -107,6 +111,20 @@ class _KnowledgeBaseBuilder:
             [a == b for a, b in zip(base_titles.to_pylist(), self.titles, strict=True)], found, NO_ENTITY
         )
 
+    @cached_property
+    def _new_rows(self) -> Ints:
+        """The row here of each of the base model's entities."""
+        return RowLookup(self._base_rows)(np.arange(len(self.base_store.entities)))
+
+    @property
+    def _languages(self) -> tuple[str, ...]:
+        """Another wiki gets none of the base's names, so it has only those of its own language."""
+        return tuple(
+            language
+            for language in self.base.manifest.languages
+            if language == ENGLISH or self.url in (WIKIPEDIA, f"https://{language}.wikipedia.org/wiki/")
+        )
+
     def _pages(self, part: str, progress_label: str) -> Iterator[tuple[int, dict]]:  # type: ignore[type-arg]
         """Yield each article's row and its latest record."""
         is_seen = np.zeros(len(self.titles), bool)
@@ -119,7 +137,7 @@ class _KnowledgeBaseBuilder:
                 is_seen[row] = True
                 yield row, page
 
-    def _write_tables(self, folder: Path, predicted_types: Ints) -> tuple[Ints, Ints]:
+    def _write_tables(self, folder: Path, guessed: Ints, stated: Ints) -> tuple[Ints, Ints]:
         counts = AliasCounts()
         inlinks = np.zeros(len(self.titles), np.int32)
         for _, page in self._pages(LINKS, "Counting aliases"):
@@ -132,7 +150,7 @@ class _KnowledgeBaseBuilder:
         scale = min(1, base["inlinks"].to_numpy().sum() / max(1, inlinks.sum()))
         if scale < 1:
             counts.scale_links(scale)
-        self._carry_news_counts(counts, len(base))
+        self._carry_news_counts(counts)
         is_known = self._base_rows != NO_ENTITY
         qids = base["qid"].to_numpy()[self._base_rows] * is_known
         base_news = base["news"].to_numpy()[self._base_rows[is_known]]
@@ -142,39 +160,41 @@ class _KnowledgeBaseBuilder:
         types, shown, is_predicted = (
             take_or(base[name].to_numpy(), self._base_rows, 0) for name in TYPE_COLUMNS
         )
+        # As in a sync, a stated type is shown, and a guess serves only the ranker.
+        is_untyped = types == UNTYPED
         columns = {
             "title": self.titles,
             "page_id": np.array(list(map(self._page_ids.get, self.titles)), np.int32),
             "qid": qids,
             "inlinks": scaled,
             "popularity": np.where(is_known, base["popularity"].to_numpy()[self._base_rows], scaled),
-            "type": np.where(types == UNTYPED, predicted_types, types),
-            "shown_type": np.where(types == UNTYPED, predicted_types, shown),
-            "is_type_predicted": is_predicted | (types == UNTYPED),
+            "type": np.where(is_untyped, np.where(stated == UNTYPED, guessed, stated), types),
+            "shown_type": np.where(is_untyped, stated, shown),
+            "is_type_predicted": np.where(is_untyped, stated == UNTYPED, is_predicted),
         }
         write_counted(folder, columns, counts, self._redirects, set(), {"url": self.url})
         return inlinks, qids
 
-    def _carry_news_counts(self, counts: AliasCounts, base_size: int) -> None:
+    def _carry_news_counts(self, counts: AliasCounts) -> None:
         """Copy the alias counts from news out of the base model, since a dump has none."""
-        new_rows = np.full(base_size + 1, NO_ENTITY)
-        known = np.flatnonzero(self._base_rows != NO_ENTITY)
-        new_rows[self._base_rows[known]] = known
         aliases = tables.read_table(self.base.path(tables.ALIASES))
         aliases = aliases.filter(aliases["news"].to_numpy() > 0)
-        rows = new_rows[aliases["entity"].to_numpy()].tolist()
+        rows = take_or(self._new_rows, aliases["entity"].to_numpy()).tolist()
         for key, row, news in zip(aliases["key"].to_pylist(), rows, aliases["news"].to_pylist(), strict=True):
             counts.add_news(key, row, news)
 
-    def _encode_descriptions(self) -> tuple[Floats, Ints]:
+    def _encode_descriptions(self) -> tuple[Floats, Ints, Ints]:
+        """Each entity's context vector, its guessed type, and the type that its first sentence states."""
         contexts = np.zeros((len(self.titles), CONTEXT_DIMENSIONS), np.float16)
-        types = np.full(len(self.titles), UNTYPED, np.uint8)
+        guessed, stated = np.full((2, len(self.titles)), UNTYPED, np.uint8)
         pages = self._pages(PAGES, "Describing the entities")
         while batch := list(islice(pages, PAGES_AT_ONCE)):
             words = [entity_words(page["title"], page["description"]) for _, page in batch]
             rows = [row for row, _ in batch]
-            contexts[rows], types[rows] = self.description_encoder.describe(words)
-        return contexts, types
+            contexts[rows], guessed[rows] = self.description_encoder.describe(words)
+            if self.description_encoder.predicts_types:
+                stated[rows] = [description_type(page["description"]) for _, page in batch]
+        return contexts, guessed, stated
 
     def _links(self) -> Iterator[Ints]:
         pages = self._pages(LINKS, "Following the links")

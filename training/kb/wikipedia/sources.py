@@ -5,7 +5,7 @@ Wikimedia has `enwiki/` beside `other/`. Many mirrors have `enwiki/` in `dumps/`
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -17,7 +17,13 @@ from deixis._shared.errors import InputError, ServiceError
 from deixis.training.kb.wikipedia.downloading import Downloader, RemoteFile, has_checksum
 
 # Each table's job in a dump's status file.
-JOBS = {"page": "pagetable", "page_props": "pagepropstable", "redirect": "redirecttable"}
+JOBS = {
+    "page": "pagetable",
+    "page_props": "pagepropstable",
+    "redirect": "redirecttable",
+    "langlinks": "langlinkstable",
+}
+LANGLINKS = "langlinks"
 CLICKSTREAM = "clickstream"
 CLICKSTREAMS = "other/clickstream"
 STATUS = "dumpstatus.json"
@@ -46,33 +52,37 @@ class _Status(BaseModel):
     jobs: dict[str, _DumpJob]
 
 
-def find_dump(source: str, downloader: Downloader) -> Dump:
+def find_dump(source: str, downloader: Downloader, needed: Sequence[str], optional: Sequence[str]) -> Dump:
+    """The latest dump that has the needed tables, with those of the optional ones that it has."""
     if re.match(r"https?://", source, re.I):
-        return _on_server(re.sub(r"/+(?:enwiki/*)?$", "", source), downloader)
+        return _on_server(re.sub(r"/+(?:enwiki/*)?$", "", source), downloader, needed, optional)
     if not Path(source).is_dir():
         raise InputError(f"--from takes a folder or an address that starts with https://, and not {source}.")
-    return _in_folder(Path(source))
+    return _in_folder(Path(source), needed, optional)
 
 
 def _table_file(day: str, table: str) -> str:
     return f"enwiki-{day}-{table}.sql.gz"
 
 
-def _finished(status: bytes | None, day: str) -> dict[str, _File] | None:
-    """The tables' files, once all are written. They are done days before the rest of a dump."""
+def _finished(status: bytes | None, day: str, tables: Sequence[str]) -> dict[str, _File]:
+    """The files of those tables that are written. They are done days before the rest of a dump."""
     try:
         jobs = _Status.model_validate_json(status or b"").jobs
-        files = {table: jobs[job].files[_table_file(day, table)] for table, job in JOBS.items()}
-    except (ValidationError, KeyError):
-        return None
-    is_done = all(
-        jobs[JOBS[table]].status == "done" and file.size and file.sha1 for table, file in files.items()
-    )
-    return files if is_done else None
+    except ValidationError:
+        return {}
+    done = {table: job for table in tables if (job := jobs.get(JOBS[table])) and job.status == "done"}
+    files = {table: job.files.get(_table_file(day, table), _File()) for table, job in done.items()}
+    return {table: file for table, file in files.items() if file.size and file.sha1}
 
 
-def _report_incomplete(day: str) -> None:
-    print(f"The dump of {day} is not complete. Looking for an earlier one.", file=sys.stderr)
+def _is_complete(day: str, files: Mapping[str, object], needed: Sequence[str]) -> bool:
+    if missing := ", ".join(table for table in needed if table not in files):
+        print(
+            f"The dump of {day} is not complete: it lacks {missing}. Looking for an earlier one.",
+            file=sys.stderr,
+        )
+    return not missing
 
 
 def _listed(folder: str, pattern: str, downloader: Downloader) -> list[str]:
@@ -95,7 +105,7 @@ def _clickstream_on_server(root: str, downloader: Downloader) -> RemoteFile:
     )
 
 
-def _on_server(address: str, downloader: Downloader) -> Dump:
+def _on_server(address: str, downloader: Downloader, needed: Sequence[str], optional: Sequence[str]) -> Dump:
     for root in (address, f"{address}/dumps"):
         if days := _listed(f"{root}/enwiki", DAY, downloader):
             break
@@ -104,17 +114,17 @@ def _on_server(address: str, downloader: Downloader) -> Dump:
             f"{address}/enwiki/ lists no dumps. --from takes the address above a mirror's enwiki/ or dumps/."
         )
     for day in days:
-        finished = _finished(downloader.page(f"{root}/enwiki/{day}/{STATUS}"), day) or {}
+        finished = _finished(downloader.page(f"{root}/enwiki/{day}/{STATUS}"), day, [*needed, *optional])
         files = {
             table: RemoteFile(f"{root}/enwiki/{day}/{_table_file(day, table)}", file.size or 0, file.sha1)
             for table, file in finished.items()
         }
         # A mirror can have the status file before it has the tables.
-        if files and all(downloader.size(file.url) == file.size for file in files.values()):
+        files = {table: file for table, file in files.items() if downloader.size(file.url) == file.size}
+        if _is_complete(day, files, needed):
             return Dump(
                 date.fromisoformat(day), files | {CLICKSTREAM: _clickstream_on_server(root, downloader)}
             )
-        _report_incomplete(day)
     raise ServiceError(
         f"No dump in {root}/enwiki/ is complete: they are still being written. Try again later."
     )
@@ -127,7 +137,7 @@ def _clickstreams_in_folder(root: Path) -> list[Path]:
     return inside or list(root.absolute().parent.glob(mirrored))
 
 
-def _in_folder(root: Path) -> Dump:
+def _in_folder(root: Path, needed: Sequence[str], optional: Sequence[str]) -> Dump:
     """Find a dump in a folder that is either flat or laid out like a mirror."""
     days = {
         found[1]: path.parent
@@ -137,11 +147,12 @@ def _in_folder(root: Path) -> Dump:
     }
     clickstreams = _clickstreams_in_folder(root)
     for day, folder in sorted(days.items(), reverse=True):
-        files = {table: folder / _table_file(day, table) for table in JOBS}
-        has_status = (folder / STATUS).is_file()
-        finished = _finished((folder / STATUS).read_bytes(), day) if has_status else {}
-        if finished is None or not all(map(Path.is_file, files.values())):
-            _report_incomplete(day)
+        paths = {table: folder / _table_file(day, table) for table in (*needed, *optional)}
+        files, finished = {table: path for table, path in paths.items() if path.is_file()}, {}
+        if (folder / STATUS).is_file():
+            finished = _finished((folder / STATUS).read_bytes(), day, list(files))
+            files = {table: files[table] for table in finished}
+        if not _is_complete(day, files, needed):
             continue
         if not clickstreams:
             raise InputError(
@@ -155,5 +166,5 @@ def _in_folder(root: Path) -> Dump:
         return Dump(
             date.fromisoformat(day), files | {CLICKSTREAM: max(clickstreams, key=lambda path: path.name)}
         )
-    wanted = ", ".join(_table_file("YYYYMMDD", table) for table in JOBS)
+    wanted = ", ".join(_table_file("YYYYMMDD", table) for table in needed)
     raise InputError(f"{root} has no complete dump. It needs {wanted}, all of one date.")
