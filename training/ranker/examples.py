@@ -11,7 +11,7 @@ import numpy as np
 
 from deixis._shared.arrays import Bools, Floats, Ints
 from deixis._shared.types import Retrieval
-from deixis.index.aliases import COUNTS, AliasTable, Entries
+from deixis.index.aliases import COUNTS, AliasSource, AliasTable, Entries
 from deixis.index.entities import NO_ENTITY
 from deixis.index.entity_types import UNTYPED
 from deixis.index.store import Store
@@ -56,7 +56,9 @@ class _AliasesWithout(AliasTable):
         entries["news"][indices] = np.maximum(entries["news"][indices] - in_fold, 0)
         for count in COUNTS:
             entries[count] *= ~self._is_unseen[entries["entity"]]
-        remains = (entries["sources"] > 0) | (sum(entries[count] for count in COUNTS) > 0)
+        # Every entry of a foreign table has that flag, even one that only these examples gave.
+        has_source = entries["sources"] & (AliasSource.FOREIGN - 1) > 0
+        remains = has_source | (sum(entries[count] for count in COUNTS) > 0)
         return segment_ids[remains], entries[remains]
 
 

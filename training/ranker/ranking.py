@@ -33,7 +33,9 @@ from deixis.training.stages import StageContext
 
 # A step's cost is quadratic in its mentions, so a CPU takes fewer.
 MENTIONS_PER_STEP = {"cpu": 192, "cuda": 384}
-RATE, CONTINUED_RATE = 3e-3, 5e-4
+RATE = 3e-3
+# Trained on for longer, a ranker learns to trust the network on text that the network has seen.
+CONTINUED_RATE, CONTINUED_EPOCHS = 5e-4, 1
 FIRST_PASS_WEIGHT = 0.5
 UNSEEN_ONE_IN, UNSEEN_POPULARITY = 20, 200
 PREDICTIONS_PER_CHUNK = 64
@@ -53,10 +55,11 @@ def train_ranker(
     examples, vectors = _build_examples(ctx, unpacked(ctx).store, folds, features, trainer)
     torch.manual_seed(trainer.seed)
     if "earlier" in ctx.inputs:
-        ranker, rate = continued_ranker(Bundle.open(ctx.inputs["earlier"]), preset, features), CONTINUED_RATE
+        ranker = continued_ranker(Bundle.open(ctx.inputs["earlier"]), preset, features)
+        rate, epochs = CONTINUED_RATE, CONTINUED_EPOCHS
     else:
-        ranker, rate = TorchNetwork(ranker_spec(features)), RATE
-    _fit(ranker, rate, features, examples, vectors, ctx.settings.ranker_epochs, trainer)
+        ranker, rate, epochs = TorchNetwork(ranker_spec(features)), RATE, ctx.settings.ranker_epochs
+    _fit(ranker, rate, features, examples, vectors, epochs, trainer)
     save_weights(ranker, ctx.out / preset_file(preset, "ranker"))
     untuned = Preset(taps=output_layers, threshold=0.5, certainty_power=1, features=features, rules=RULES)
     (ctx.out / PRESET).write_text(untuned.model_dump_json())
