@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
@@ -30,12 +30,16 @@ LEVELS = 7
 class VectorTable:
     """Vectors quantised to four bits. Each half is scaled separately, and normalised when it is read."""
 
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows
+    def __init__(self, rows: np.ndarray, cache: Path | None = None) -> None:
+        self.rows, self._cache = rows, cache
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process maps the same file, and gets no copy."""
+        return (VectorTable.open, (self._cache,)) if self._cache else (VectorTable, (self.rows,))
 
     @classmethod
     def open(cls, cache: Path) -> "VectorTable":
-        return cls(tables.mapped_array(cache / "vectors.npy"))
+        return cls(tables.mapped_array(cache / "vectors.npy"), cache)
 
     @staticmethod
     def derive(entities: Path, context_codes: Path, cache: Path) -> None:

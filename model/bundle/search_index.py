@@ -1,6 +1,8 @@
 """Chooses and loads the nearest-neighbour search over the entity vectors."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import get_args
 
 from deixis._shared.arrays import Ints
@@ -8,7 +10,6 @@ from deixis._shared.errors import DeviceError
 from deixis._shared.types import SearchLibrary
 from deixis.index.search.exact import Search
 from deixis.index.vectors import VectorTable
-from deixis.model.bundle.cache import Cache
 from deixis.model.runtime.devices import require_torch
 
 
@@ -40,7 +41,7 @@ def load_search(
     vectors: VectorTable,
     popularity: Callable[[], Ints],
     device: str,
-    cache: Cache,
+    cache_part: Callable[[str, object, Callable[[Path], None]], Path],
     sources: object,
 ) -> Search:
     if library != "faiss":
@@ -50,7 +51,11 @@ def load_search(
     if device != "cpu":
         return GpuSearch(vectors, device, popularity())
     # An older FAISS cannot read a newer one's files.
-    folder = cache.part(
-        "index", [sources, VERSION], lambda new: FastScanSearch.derive(vectors, popularity(), new)
-    )
+    folder = cache_part("index", [sources, VERSION], partial(_derive_index, vectors, popularity))
     return FastScanSearch(folder, vectors)
+
+
+def _derive_index(vectors: VectorTable, popularity: Callable[[], Ints], folder: Path) -> None:
+    from deixis.index.search.faiss_search import FastScanSearch
+
+    FastScanSearch.derive(vectors, popularity(), folder)

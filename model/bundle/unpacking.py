@@ -1,6 +1,6 @@
 """A bundle's entity store and search index, unpacked into the cache."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,7 +16,11 @@ from deixis.index.store import STORE_FILES, Store
 from deixis.index.title_tokens import TITLE_TOKENS_FILE, TitleTokens, derive_title_tokens
 from deixis.index.vectors import CONTEXT_CODES, VectorTable
 from deixis.model.bundle.cache import Cache
+from deixis.model.bundle.child_process import derive_in_child
 from deixis.model.bundle.search_index import load_search
+
+# An entity table that is smaller than this is unpacked sooner than another process starts.
+LARGE_BYTES = 1_000_000
 
 
 @dataclass
@@ -36,35 +40,39 @@ class Unpacked:
     @cached_property
     def vectors(self) -> VectorTable:
         derive = partial(VectorTable.derive, self.files[tables.ENTITIES], self.files[CONTEXT_CODES])
-        return VectorTable.open(self.cache.part("vectors", self.digests, derive))
+        return VectorTable.open(self._part("vectors", self.digests, derive))
 
     def search(self, library: str, device: str) -> Search:
-        """Building the index releases the GIL, so a first start unpacks the tables meanwhile."""
-        # First, since the index needs them and they would compete with the tables for the GIL.
-        vectors = self.vectors
+        """A first start unpacks the tables while it builds the index."""
+        popularity = partial(_popularity, self.files[tables.ENTITIES])
         with ThreadPoolExecutor(1) as pool:
-            unpacking = pool.submit(lambda: self.store)
-            search = load_search(library, vectors, self._popularity, device, self.cache, self.digests)
+            unpacking = pool.submit(lambda: (self._tables(), self._title_tokens()))
+            search = load_search(library, self.vectors, popularity, device, self._part, self.digests)
             unpacking.result()
         return search
+
+    def _part(self, kind: str, sources: object, derive: Callable[[Path], None]) -> Path:
+        is_large = self.files[tables.ENTITIES].stat().st_size >= LARGE_BYTES
+        return self.cache.part(kind, sources, partial(derive_in_child, derive) if is_large else derive)
 
     def _tables(self) -> Path:
         digests = [
             digest for name, digest in zip(STORE_FILES, self.digests, strict=True) if name != CONTEXT_CODES
         ]
-        return self.cache.part("tables", digests, partial(Store.derive, self.files.__getitem__))
+        return self._part("tables", digests, partial(Store.derive, self.files.__getitem__))
 
     def _title_tokens(self) -> TitleTokens:
         derive = partial(derive_title_tokens, self.files[tables.ENTITIES])
-        folder = self.cache.part("titles", self.digests[STORE_FILES.index(tables.ENTITIES)], derive)
+        folder = self._part("titles", self.digests[STORE_FILES.index(tables.ENTITIES)], derive)
         return tables.mapped_array(folder / TITLE_TOKENS_FILE)
 
     def _foreign_aliases(self) -> AliasTable | None:
         if self.foreign_digest is None:
             return None
         derive = partial(derive_foreign_aliases, self.files[FOREIGN_ALIASES], self.files[tables.ENTITIES])
-        return AliasTable.open(self.cache.part("foreign", [*self.digests, self.foreign_digest], derive))
+        return AliasTable.open(self._part("foreign", [*self.digests, self.foreign_digest], derive))
 
-    def _popularity(self) -> Ints:
-        popularity: Ints = read_entities(self.files[tables.ENTITIES])["popularity"].to_numpy()
-        return popularity
+
+def _popularity(entities_file: Path) -> Ints:
+    popularity: Ints = read_entities(entities_file)["popularity"].to_numpy()
+    return popularity

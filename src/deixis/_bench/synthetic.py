@@ -32,7 +32,9 @@ def time_with_random_vectors(
     engine, rng, stages = loaded._engine, np.random.default_rng(0), _StageTimes()  # noqa: SLF001
     with tempfile.TemporaryDirectory() as name:
         vectors, cache = _random_vectors(entities, Path(name), rng), Cache(Path(name))
-        search = load_search(library, vectors, lambda: np.arange(entities), engine.device, cache, "synthetic")
+        search = load_search(
+            library, vectors, lambda: np.arange(entities), engine.device, cache.part, "synthetic"
+        )
         backend = replace(engine.backend, search=_WrappedSearch(search, len(engine.store.entities)))
         linker = Linker(replace(engine, backend=backend))
         linker.link_many(texts[: 1 + len(texts) // 10])
