@@ -199,13 +199,20 @@ EXAMPLE_LINKS = {
     "Namesakes": "Mercury (planet)|Sun|NASA|Apple Inc.|Microsoft|Nasdaq|Jordan|Israel",
     "Sport": "Liverpool F.C.|FC Barcelona|Anfield|UEFA Champions League|Jürgen Klopp",
     "Lower case": "Tokyo|Radiohead|Kyoto",
+    "Deutsch": "Friedrich Merz|Brussels|Ursula von der Leyen|Ukraine|Friedrich Merz|Volkswagen|Spain",
+    "Français": "Emmanuel Macron|Brazil|Marseille|London|Le Monde|Airbus|Renault|China",
+    "Español": "Pedro Sánchez|New York City|United Nations|Real Madrid CF|Seville|Kylian Mbappé",
 }
+EXAMPLE_LANGUAGES = {"Deutsch": "de", "Français": "fr", "Español": "es"}
 
 
-def test_every_example_is_linked_rightly_by_the_packaged_model(page, client):
+def test_every_example_in_its_languages_is_linked_rightly_by_the_packaged_model(page, client):
+    languages = client.get("/info").json()["languages"]
     page.goto(str(client.base_url))
     expect(page.locator("#examples button")).to_have_text(list(EXAMPLE_LINKS))
     for name, titles in EXAMPLE_LINKS.items():
+        if EXAMPLE_LANGUAGES.get(name, "en") not in languages:
+            continue
         page.get_by_role("button", name=name, exact=True).click()
         linked(page)
         names = page.locator('mark:not([data-type="DATE"], [data-type="MONEY"])')
