@@ -17,7 +17,7 @@ from deixis.model.bundle.manifest import (
     preset_file,
 )
 from deixis.model.encoder.packed import ENCODER_FILES, WEIGHTS
-from deixis.training import classical, entities_only, kept_stages
+from deixis.training import classical, entities_only, foreign_aliases, kept_stages
 from deixis.training.bundling import DETECTOR_FILES, PRESET
 from deixis.training.data.augmentation import STATES, TEMPLATE_FILE
 from deixis.training.data.corpora import CORPORA, FOLDS
@@ -34,7 +34,7 @@ from deixis.training.encoder.pretraining import pretrain, pretrain_on_kept_vecto
 from deixis.training.encoder.store import CONTEXTS, write_store
 from deixis.training.given_names import count_given_names
 from deixis.training.kb.description_types import TYPE_WORDS
-from deixis.training.kb.from_data import counting, foreign_aliases, links
+from deixis.training.kb.from_data import counting, links
 from deixis.training.kb.from_data.articles import keep_articles
 from deixis.training.ranker import out_of_fold
 from deixis.training.ranker.ranking import train_neural_ranker

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from deixis._shared.arrays import Bools, Floats, Ints
+from deixis._shared.arrays import Floats, Ints, overlaps
 from deixis.index.entity_types import ENTITY_TYPES
 
 # The norm of a query vector, so that its inner products with unit vectors serve as logits.
@@ -97,10 +97,3 @@ def with_given_spans(found: Floats, spans: Ints, given_ids: Ints) -> tuple[Ints,
     starts, ends = np.concatenate([spans[given_ids], found[:, :2].astype(np.int64)]).T
     given = np.concatenate([given_ids, np.full(len(found), DETECTED)])
     return starts, ends, given, np.concatenate([np.ones(len(given_ids)), found[:, 2]])
-
-
-def overlaps(found: np.ndarray, spans: np.ndarray) -> Bools:
-    ordered = spans[np.argsort(spans[:, 0])]
-    reach = np.maximum.accumulate(np.concatenate([[0], ordered[:, 1]]))
-    is_overlapped: Bools = reach[np.searchsorted(ordered[:, 0], found[:, 1])] > found[:, 0]
-    return is_overlapped

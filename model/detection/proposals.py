@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from deixis._shared.arrays import Bools, Floats
+from deixis._shared.arrays import Bools, Floats, overlaps
 from deixis.index.aliases import alias_score
 from deixis.index.entities import NO_ENTITY
-from deixis.model.detection.mentions import ATTRIBUTES, DETECTED, Mentions, kept_dictionary_matches, overlaps
+from deixis.model.detection.mentions import ATTRIBUTES, DETECTED, Mentions, kept_dictionary_matches
 from deixis.model.detection.span_head import likely_spans
 from deixis.model.text.windows import Passage
 

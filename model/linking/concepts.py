@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from deixis.model.detection.mentions import DETECTED, Mentions, overlaps
+from deixis._shared.arrays import overlaps
+from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.linking.calibration import Ranked, spans_of
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from deixis._shared.arrays import overlaps
 from deixis.index.custom.corrections import ActiveCorrections
 from deixis.index.custom.phrase_matcher import PhraseMatcher
 from deixis.index.entities import NO_ENTITY
 from deixis.index.entity_types import MENTION_TYPES
 from deixis.index.names import name_key
-from deixis.model.detection.mentions import DETECTED, overlaps
+from deixis.model.detection.mentions import DETECTED
 from deixis.model.linking.adapter import name_of
 from deixis.model.linking.calibration import Ranked, spans_of
 

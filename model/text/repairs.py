@@ -10,10 +10,9 @@ import numpy as np
 import regex
 from text_to_num import alpha2digit
 
-from deixis._shared.arrays import Ints
+from deixis._shared.arrays import Ints, overlaps
 from deixis.index.aliases import Aliases, AliasSource, alias_score
 from deixis.index.entities import NO_ENTITY
-from deixis.model.detection.mentions import overlaps
 from deixis.model.text.addresses import without_addresses
 from deixis.model.text.cleaning import CleanText, Edit, without_markup
 

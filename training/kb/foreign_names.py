@@ -16,7 +16,7 @@ from deixis.index.names import bare_title, name_key, name_words
 # An entity this popular also goes by a short form: a person's surname, or an organization's initials.
 MIN_POPULARITY_FOR_SHORT_FORMS = 12
 PERSON = ENTITY_TYPES.index("Person")
-HAS_INITIALS = IS_A[:, [ENTITY_TYPES.index("Organization"), ENTITY_TYPES.index("Country")]].any(axis=1)
+HAS_INITIALS = IS_A[:, ENTITY_TYPES.index("Organization")] | IS_A[:, ENTITY_TYPES.index("Country")]
 # Initials leave out a word in lower case that is this short, such as "des" or "für".
 LONGEST_FUNCTION_WORD = 4
 # (key, entity row)

@@ -34,3 +34,11 @@ def expand_ranges(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     counts = ends - starts
     segment_ids = np.arange(len(starts)).repeat(counts)
     return segment_ids, np.arange(len(segment_ids)) + (ends - counts.cumsum())[segment_ids]
+
+
+def overlaps(found: np.ndarray, spans: np.ndarray) -> Bools:
+    """For each row of `found`, whether its start and end overlap those of a row of `spans`."""
+    ordered = spans[np.argsort(spans[:, 0])]
+    reach = np.maximum.accumulate(np.concatenate([[0], ordered[:, 1]]))
+    is_overlapped: Bools = reach[np.searchsorted(ordered[:, 0], found[:, 1])] > found[:, 0]
+    return is_overlapped
