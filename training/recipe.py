@@ -76,7 +76,7 @@ def _ranking(preset: str, run: Callable[..., None], inputs: tuple[str, ...]) -> 
 
 
 def _thresholds(preset: str, inputs: tuple[str, ...]) -> Stage:
-    inputs = ("examples", "store", "given-names", f"ranking-{preset}", *inputs)
+    inputs = ("examples", *_STORE, "given-names", f"ranking-{preset}", *inputs)
     return _text_stage(f"thresholds-{preset}", partial(tune_thresholds, name=preset), inputs, (PRESET,))
 
 

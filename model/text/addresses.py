@@ -1,4 +1,4 @@
-"""Web and mail addresses, in which no detector looks for names."""
+"""Web and mail addresses and file paths, in which no detector looks for names."""
 
 import re
 
@@ -21,6 +21,16 @@ URL = (
 )
 MAIL_ADDRESS = r"(?<![\w.+%-])[\w.+%-]{1,64}+@(?:\w{1,63}+(?:-\w{1,63}+){0,9}+\.){1,9}\w{1,63}+"
 ADDRESS = regex.compile(f"{URL}|{MAIL_ADDRESS}")
+FOLDER = r"[\w.$~-]{1,80}+"
+PATH = regex.compile(
+    r"(?<![^\s\"'`(\[=])(?:"
+    # Windows, where a folder but not the last part may have spaces.
+    rf"(?:[A-Za-z]:|\\|%\w{{1,20}}%)\\(?:{FOLDER}(?: {FOLDER}){{0,2}}+\\)*+(?:{FOLDER})?"
+    rf"|(?:~|\.\.?|/{FOLDER})(?:/{FOLDER})++"
+    # A host. With fewer parts, a domain is often a company's name.
+    r"|(?:[a-z0-9-]{1,63}+\.){2,9}+(?:com|org|net|io|local|internal)\b"
+    rf"|mailto:|{MAIL_ADDRESS}:/?{FOLDER}(?:/{FOLDER})*+)"
+)
 # A quick test that spares most texts the full pattern.
 ADDRESS_PREFILTER = re.compile(r"@|:\\?/|\.(?:(?:com|org|net|edu|gov)/|(?<=[Ww]{3}\.))")
 
@@ -28,3 +38,8 @@ ADDRESS_PREFILTER = re.compile(r"@|:\\?/|\.(?:(?:com|org|net|edu|gov)/|(?<=[Ww]{
 def without_addresses(text: str) -> str:
     """Replace each character of an address with a tab, so offsets hold and no name crosses it."""
     return ADDRESS.sub(lambda match: "\t" * len(match[0]), text) if ADDRESS_PREFILTER.search(text) else text
+
+
+def without_paths(text: str) -> str:
+    """As `without_addresses`, for file paths and host names."""
+    return PATH.sub(lambda match: "\t" * len(match[0]), text)

@@ -11,7 +11,7 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from deixis._shared.arrays import Bools, Ints
 from deixis.index.store import Store
-from deixis.model.text.addresses import without_addresses
+from deixis.model.text.addresses import without_addresses, without_paths
 from deixis.model.text.shapes import SHAPE_STEP, token_shapes
 
 WINDOW_TOKENS = 254
@@ -84,7 +84,8 @@ class WindowTokenizer:
     # No name runs over a tab or an empty line.
     hard_break = regex.compile(r"\t|[\u2028\u2029]|\n[ \r]*+\n")
 
-    def __init__(self, vocabulary: Path, lower_case: bool) -> None:
+    def __init__(self, vocabulary: Path, lower_case: bool, hides_paths: bool = False) -> None:
+        self._hides_paths = hides_paths
         self._tokenizer = Tokenizer(models.WordPiece.from_file(str(vocabulary), unk_token="[UNK]"))
         cleaning = normalizers.BertNormalizer(lowercase=lower_case, strip_accents=lower_case)
         self._tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), cleaning])
@@ -144,6 +145,7 @@ class WindowTokenizer:
 
     def _readable(self, text: str) -> str:
         """Normalise the text without changing its length, so that every offset still holds."""
+        text = without_paths(text) if self._hides_paths else text
         return EMOJI.sub("\t", NOT_TEXT.sub(" ", without_addresses(text).translate(PLAIN_PUNCTUATION)))
 
     def _inputs(self, text: str, tokens: Ints, starts: Ints, ends: Ints) -> Ints:

@@ -11,7 +11,6 @@ from tqdm import tqdm
 from deixis._dispatcher import Dispatcher
 from deixis._evaluation.metrics import score_of
 from deixis._shared.arrays import Floats
-from deixis._shared.languages import ENGLISH
 from deixis._shared.options import Options
 from deixis._shared.types import Document, Mention
 from deixis.index.store import Store
@@ -22,7 +21,7 @@ from deixis.model.detection.detectors import BertDetector
 from deixis.model.engine import Engine
 from deixis.model.linking.calibration import temperature_scaled
 from deixis.model.runtime.networks.operations import CURRENT_SIZES
-from deixis.training.bundling import PRESET, fill_bundle
+from deixis.training.bundling import PRESET, fill_bundle, languages_of
 from deixis.training.data.corpora import EDITED_CORPORA, Unlabelled
 from deixis.training.data.examples import ABSENT, ROLE, UNKNOWN, Example, Role, read_examples
 from deixis.training.stages import StageContext
@@ -48,7 +47,6 @@ def tune_thresholds(ctx: StageContext, name: str) -> None:
     preset = Preset.model_validate_json((ctx.inputs[f"ranking-{name}"] / PRESET).read_bytes())
     engine = _draft_engine(ctx, name, preset.model_copy(update={"threshold": min(THRESHOLDS)}))
     dev = [item for item in read_examples(ctx.inputs["examples"]) if item.split == "dev"]
-    dev = [item for item in dev if item.corpus.language == ENGLISH]
     dev = [item for item in dev if name != CLASSICAL or item.corpus.name in EDITED_CORPORA]
 
     outcomes = _outcomes(engine, [item for item in dev if not item.corpus.has_concepts], Options())
@@ -72,6 +70,7 @@ def _draft_engine(ctx: StageContext, name: str, preset: Preset) -> Engine:
     manifest = Manifest(
         format=FORMAT, sizes=CURRENT_SIZES, name="draft", encoder=encoder, presets={name: preset}, training={}
     )
+    manifest = manifest.model_copy(update={"languages": languages_of(ctx.inputs)})
     # A killed run leaves its draft behind.
     shutil.rmtree(draft := ctx.scratch / "draft", ignore_errors=True)
     draft.mkdir()
@@ -112,7 +111,9 @@ def fit_inverse_temperature(corpora: Sequence[Floats]) -> float:
 def _outcomes(engine: Engine, examples: Sequence[Example], options: Options) -> dict[str, _Outcome]:
     """Links the examples, and returns the outcome for each corpus that has links."""
     queue = Dispatcher(engine)
-    jobs = [queue.job(Document(example.text, language=ENGLISH), options) for example in examples]
+    jobs = [
+        queue.job(Document(example.text, language=example.corpus.language), options) for example in examples
+    ]
     queue.submit(jobs)
     by_corpus: dict[str, list[_Outcome]] = defaultdict(list)
     for example, job in zip(tqdm(examples, "Linking dev text", mininterval=5), jobs, strict=True):

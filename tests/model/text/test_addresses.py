@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deixis.model.text.addresses import without_addresses
+from deixis.model.text.addresses import without_addresses, without_paths
 
 ADDRESSES = [
     "https://example.org/a",
@@ -73,3 +73,26 @@ def test_each_detector_reads_the_name_after_an_address_and_none_inside(linker, d
 
 def test_the_hmm_takes_no_bracket_and_no_end_of_a_domain_for_a_name(linker):
     assert linker.link('<a href="www.example.org">see example.org today</a>', detector="hmm").mentions == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "D:\\Program Files\\Oracle\\Java.exe",
+        "\\\\Apollo\\Shared\\Kenya",
+        "/home/Lincoln/Oslo.txt",
+        "~/Pictures/Rome",
+        "../Texas",
+        "paris.mail.example.com",
+        "deploy@example.com:Nile/Sahara.git",
+    ],
+)
+def test_a_path_is_blanked_whole(path):
+    assert without_paths(f"See ({path}) in Lima") == f"See ({chr(9) * len(path)}) in Lima"
+
+
+@pytest.mark.parametrize(
+    "text", ["AC/DC and/or Kenya/Uganda/Peru", "Oslo / Bergen /r", "Amazon.com", "A: Chad"]
+)
+def test_names_around_slashes_and_dots_are_no_path(text):
+    assert without_paths(text) == text
