@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +21,7 @@ from deixis._evaluation.metrics import Annotation, GoldAndPredicted, compare, ma
 from deixis.model.text.casing import upper_case
 
 BINS = 10
+FOLDERS = ("corpora", "genres/dev", "languages/dev", "languages/test")
 DEV_SETS = ("aida-dev", "dwie", "neel", "qinc", "mintaka", "everyday")
 LANGUAGE_SETS = [f"{name}-{language}" for name in ("everyday", "mintaka") for language in ("de", "fr", "es")]
 
@@ -45,6 +47,15 @@ class Run:
     def share_with_qid(self) -> float:
         entities = [item.entity for item in chain.from_iterable(self.answers) if item.entity]
         return round(100 * sum(bool(entity.wikidata_id) for entity in entities) / len(entities), 1)
+
+    def partly_linked(self) -> str:
+        """Of the names that a document repeats, how many are linked only some of the time."""
+        is_linked = defaultdict(list)
+        for number, mentions in enumerate(self.answers):
+            for mention in mentions:
+                is_linked[number, mention.text].append(bool(mention.entity))
+        repeated = [set(links) for links in is_linked.values() if len(links) > 1]
+        return f"{sum(len(links) > 1 for links in repeated)} of {len(repeated)}"
 
     def reliability(self) -> np.ndarray:
         """A row for each bin of scores that has links: their mean score, their precision and their count."""
@@ -83,17 +94,16 @@ class Bench:
     def run(
         self, name: str, ask: Callable[[LabelledDocument], Document] | None = None, **options: Any
     ) -> Run:
-        paths = (
-            self.data / folder / f"{name}.jsonl" for folder in ("corpora", "genres/dev", "languages/dev")
-        )
+        paths = (self.data / folder / f"{name}.jsonl" for folder in FOLDERS)
         corpus = list(read_corpus(next(filter(Path.exists, paths))))
         documents = map(ask or (lambda document: Document(document.text)), corpus)
         return Run(corpus, [result.mentions for result in self.client.link_many(documents, **options)])
 
-    def end_to_end(self, name: str) -> dict[str, float]:
+    def end_to_end(self, name: str) -> dict[str, Any]:
         run = self.run(name)
         renamed = run.following_renames(self.client).scores()["F1"]
-        return run.scores() | {"F1 following renames": renamed, "links with a QID": run.share_with_qid()}
+        more = {"links with a QID": run.share_with_qid(), "repeats partly linked": run.partly_linked()}
+        return run.scores() | {"F1 following renames": renamed} | more
 
     def dev(self) -> Iterator[tuple[str, Any]]:
         for name in DEV_SETS:
@@ -107,7 +117,7 @@ class Bench:
             label = f"{name}, {'with' if concepts else 'by a model that has no'} concepts"
             yield label, self.run(name, concepts=concepts).scores()
         for name in LANGUAGE_SETS:
-            yield name, self.run(name).scores()
+            yield name, self.end_to_end(name)
         yield "aida-dev, dense", self.run("aida-dev", retrieval="dense").scores()
 
     def test(self, plot: Path | None) -> Iterator[tuple[str, Any]]:
@@ -119,7 +129,7 @@ class Bench:
         def with_sets(document: LabelledDocument) -> Document:
             return Document(document.text, candidates={n: c for n, c in sets.items() if n in document.text})
 
-        for name in ("aida-test", "msnbc", "reuters-128", "oke-2016"):
+        for name in ("aida-test", "msnbc", "reuters-128", "oke-2016", "news100-de", "meantime-es"):
             yield name, self.end_to_end(name)
         # With every span answered, recall is the accuracy on the linked mentions.
         for name in ("aida-test", "tweeki"):

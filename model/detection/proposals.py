@@ -73,8 +73,13 @@ def _is_worth_ranking(passage: Passage, found: Floats) -> Bools:
     if passage.store and len(unlikely := np.flatnonzero(~is_kept)):
         name_ids, entries = passage.store.aliases.lookup([names[i] for i in unlikely])
         is_kept[unlikely[name_ids[alias_score(entries) >= MIN_KNOWN_ALIAS_SCORE]]] = True
-    is_worth: Bools = is_kept & np.array([any(map(str.isalpha, name)) for name in names], bool)
+    is_worth: Bools = is_kept & np.array(list(map(_may_be_name, names)), bool)
     return is_worth
+
+
+def _may_be_name(words: str) -> bool:
+    """It has a letter, and does not take in the ellipsis before it."""
+    return any(map(str.isalpha, words)) and not words.startswith(("..", "…"))
 
 
 def _is_outscored(found: Floats) -> Bools:

@@ -53,7 +53,8 @@ def test_the_entity_head(device, indices):
 def test_the_ranker_whose_probabilities_add_up(device, segment_ids):
     segment_ids = np.array(segment_ids, int)
     inputs = RankerInput(
-        mention_features=noise(6, len(ALL_FEATURES.mention)),
+        # One of them is a weight.
+        mention_features=abs(noise(6, len(ALL_FEATURES.mention))),
         queries=noise(6, CONTEXT_DIMENSIONS),
         documents=np.array([0, 0, 0, 0, 0, 1]),
         same_name=np.array([0, 1, 2, 0, 3, 0]),

@@ -46,6 +46,47 @@ def links(linker):
         ),
         ("halo 4 release date", ["Halo 4"]),
         ("hardees near me", ["Hardee's"]),
+        ("Earlier surveys in Kenya12 reported a lower prevalence.", ["Kenya"]),
+        ("A trial run in Denmark² found no such effect.", ["Denmark"]),
+        ("Shares in NestlÃ© fell after the recall.", ["Nestlé"]),
+        ("We had lunch at McDonaldâ€™s near the station.", ["McDonald's"]),
+        ("Latest newsAngela Merkel has published her memoirs.", ["Angela Merkel"]),
+        ("Offices in CanadaWe employ forty people there.", ["Canada"]),
+        ("Shipping address country: Korea, Republic of", ["South Korea"]),
+        ("The loan to Lao PDR was approved in June.", ["Laos"]),
+        (
+            "Hillary Clinton arrived with Bill Clinton. Mr. Clinton said he was proud of his wife.",
+            ["Hillary Clinton", "Bill Clinton", "Bill Clinton"],
+        ),
+        ("The palace was enlarged by Louis the Fourteenth.", ["Louis XIV"]),
+        ("Soil moisture limits seedling growth (Paris et al., 2014).", []),
+        ("Signed: Imogen Tarrowby, MA, school counsellor", []),
+        ("Bill Gates visited our school.", ["Bill Gates"]),
+        ("Please welcome Serena Williams.", ["Serena Williams"]),
+        ("Einstein was born in Ulm.", ["Albert Einstein", "Ulm"]),
+        ("Southwestern Energy (SWN) said the merger is done.", ["Southwestern Energy"] * 2),
+        (
+            "Bristol Myers Squibb (NYSE: BMY) will buy the company.",
+            ["Bristol Myers Squibb", "New York Stock Exchange", "Bristol Myers Squibb"],
+        ),
+        ("Albertsons filed a lawsuit against The Kroger Co.", ["Albertsons", "Kroger"]),
+        missed("New reasoning models include Grok 3.", ["Grok (chatbot)"]),
+        (
+            "The Namibian Broadcasting Corporation (NBC) aired the interview on Sunday.",
+            ["Namibian Broadcasting Corporation"] * 2,
+        ),
+        missed(
+            "Chelsea may have to sell Gallagher to Spurs this summer.",
+            ["Chelsea F.C.", "Conor Gallagher", "Tottenham Hotspur F.C."],
+        ),
+        (
+            "I asked ChatGPT, Claude and Gemini the same question.",
+            ["ChatGPT", "Claude (language model)", "Google Gemini"],
+        ),
+        (
+            "King Charles and Prince William visited Wales.",
+            ["Charles III", "William, Prince of Wales", "Wales"],
+        ),
     ],
 )
 def test_it_links_these_and_nothing_else(links, text, titles):
@@ -75,7 +116,7 @@ def test_a_private_namesake_is_a_person_with_no_entity(linker):
         ("Meta released Llama, a large language model.", "Meta Platforms", "Llama (language model)"),
         ("Houston sang in Paris.", "Paris", "Whitney Houston"),
         ("Messi scored twice for Inter Miami.", "Lionel Messi", "Inter Miami CF"),
-        missed("La ONU pidió un alto el fuego en Angola.", "Angola", "United Nations"),
+        ("La ONU pidió un alto el fuego en Angola.", "Angola", "United Nations"),
     ],
 )
 def test_an_easy_name_is_linked_and_a_hard_one_rightly_or_not_at_all(links, text, easy, hard):

@@ -134,7 +134,8 @@ def test_a_classical_server_loads_no_encoder_and_downloads_nothing(
         assert mention["entity"]["title"].startswith("Balan")
         for option in ({"detector": "bert"}, {"retrieval": "dense"}):
             assert refusal(client.post("/link", json={"text": SENTENCE, **option}))[0] == 422
-    assert {path.name.split("-")[0] for path in tmp_path.iterdir() if path.is_dir()} == {"tables", "vectors"}
+    parts = {path.name.split("-")[0] for path in tmp_path.iterdir() if path.is_dir()}
+    assert parts == {"tables", "titles", "foreign", "vectors"}
 
 
 def test_given_spans_and_candidates_work_without_bert(tiny_linker):
