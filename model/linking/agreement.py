@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from deixis._shared.arrays import Ints
+from deixis.index.aliases import trim
 from deixis.index.entities import NO_ENTITY
 from deixis.index.entity_types import MENTION_TYPES
-from deixis.index.names import name_vectors
+from deixis.index.names import name_vectors, name_words
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.linking.calibration import Ranked
@@ -24,8 +25,8 @@ PERSON, ORGANIZATION, LOCATION = range(3)
 MIN_SPAN_PROBABILITY, MIN_POOLED_SCORE = 0.6, 0.1
 # What is left of the scores of a name that the document says is something else.
 OVERRULED = 0.05
-# A firm's first word keeps an entity of its own from this score on.
-SURE = 0.8
+# A surname or a firm's first word keeps an entity of its own from this score on.
+SURE = 0.6
 # The cosine of the vectors of two names that are spelt alike.
 ALIKE = 0.5
 # From a mention's start, end and `given` to the rows that it may link to, or None for all.
@@ -78,27 +79,36 @@ class Agreement:
 
     def _follow_definition(self, acronyms: list[int], by_end: dict[int, int]) -> None:
         for i in acronyms[:MOST_COMPARED]:
-            if not (found := definition_at(self._text, self._mentions[i].start, self._mentions[i].end)):
+            found = definition_at(self._text, self._mentions[i].start, self._mentions[i].end)
+            if not found or not (meaning := self._meaning(i, found, by_end)):
                 continue
-            full = by_end.get(found.name_end)
-            full = full if full is not None and self._defines(full, i, found) else None
-            meaning = self._names[full].written if found.is_ticker and full is not None else found.spelled_out
-            is_right = bool(meaning) and self._is_name_of(meaning, i)
-            if full is not None and self._entity(full) != NO_ENTITY:
+            full, is_right = by_end.get(found.name_end), self._is_name_of(meaning, i)
+            is_whole = full is not None and len(self._names[full].words) >= min(
+                2, len(name_words(trim(meaning)))
+            )
+            if full is not None and is_whole and self._entity(full) != NO_ENTITY:
                 if not is_right or self._is_name_of(meaning, full):
                     self._follow(acronyms, full)
-            elif meaning and not is_right:
+            elif not is_right and (found.spelled_out or self._is_ticker(found, by_end)):
                 self._follow(acronyms, None)
-            if meaning or full is not None:
-                return
+            return
 
-    def _defines(self, full: int, acronym: int, found: Definition) -> bool:
-        """In "Angela Merkel (CDU)" and "Munich (MUC)" the letters are no name of what stands before them."""
-        name, letters = self._names[full], self._names[acronym]
-        if found.is_ticker or (found.spelled_out and len(name.words) > 1):
-            return True
-        is_named_so = self._mentions[full].type not in (PERSON, LOCATION) and found.is_in_brackets
-        return is_named_so and name.fullness > letters.fullness and is_abbreviation(letters, name)
+    def _meaning(self, acronym: int, found: Definition, by_end: dict[int, int]) -> str:
+        """The words that the acronym stands for. None do in "Angela Merkel (CDU)" or "Unisys (US)"."""
+        letters, full = self._names[acronym], by_end.get(found.name_end)
+        is_place = self._mentions[acronym].type == LOCATION
+        if (is_place and len(letters.key) < 3) or (full is not None and self._mentions[full].type == PERSON):
+            return ""
+        if found.spelled_out or full is None or self._mentions[full].type == LOCATION:
+            return found.spelled_out
+        name = self._names[full]
+        is_short_form = found.is_in_brackets and not is_place and name.fullness > letters.fullness
+        is_defined = self._is_ticker(found, by_end) or (is_short_form and is_abbreviation(letters, name))
+        return name.written if is_defined else ""
+
+    def _is_ticker(self, found: Definition, by_end: dict[int, int]) -> bool:
+        """An exchange before the colon is a name, and "Source" or "Photo" is none."""
+        return found.is_ticker or found.label_end in by_end
 
     def _follow_firms(self) -> None:
         """A firm that is named with its legal form lends its answer to the start of its name."""
@@ -117,7 +127,8 @@ class Agreement:
         mention = self._mentions[i]
         if self._entity(i) == NO_ENTITY:
             return mention.type != PERSON
-        return mention.scores[0] < SURE and len(self._names[i].words) == 1
+        # The firm may be named after its town.
+        return mention.scores[0] < SURE and mention.type != LOCATION and len(self._names[i].words) == 1
 
     def _follow_people(self, genders: Genders) -> None:
         """A surname means the one person in the document whose full name has it, and whose gender fits."""
@@ -136,7 +147,7 @@ class Agreement:
                 if gender := gender_of(i):
                     fitting = [j for j, its in people.items() if its == gender]
                     fitting = fitting or [j for j, its in people.items() if its is None]
-                elif self._mentions[i].type == PERSON and self._mentions[i].is_name:
+                elif self._may_be_surname(i, people):
                     fitting = list(people)
                 else:
                     continue
@@ -144,6 +155,14 @@ class Agreement:
                     self._follow([i], max(fitting, key=lambda j: self._mentions[j].scores.max(initial=0)))
                 elif not fitting and self._entity(i) in map(self._entity, people):
                     self._follow([i], None)
+
+    def _may_be_surname(self, i: int, people: Iterable[int]) -> bool:
+        """Whether it is a person's name that the ranker has not surely given to someone else."""
+        mention = self._mentions[i]
+        is_theirs = any(self._entity(i) in self._mentions[j].rows[:1] for j in people)
+        return (
+            mention.type == PERSON and mention.is_name and (is_theirs or mention.scores.max(initial=0) < SURE)
+        )
 
     def _entity(self, i: int) -> int:
         rows, scores = self._mentions[i].rows, self._mentions[i].scores
@@ -162,13 +181,14 @@ class Agreement:
         for i in followers:
             mention, own = self._mentions[i], self._entity(i)
             allowed = self._allowed(mention.start, mention.end, mention.given)
-            if own == row:
+            # The user added that entity for this very name.
+            if own == row or (own != NO_ENTITY and self._store.is_custom(own)):
                 continue
             if leader is not None and row != NO_ENTITY:
                 if allowed is None or row in allowed:
                     self._link(i, row, float(self._mentions[leader].scores[0]))
-            # An entity that the caller listed or added outranks a name that fits no entity.
-            elif allowed is None and not self._store.is_custom(own):
+            # An entity that the caller listed outranks a name that fits no entity.
+            elif allowed is None:
                 self._mentions[i] = replace(mention, scores=OVERRULED * mention.scores)
 
     def _link(self, i: int, row: int, score: float) -> None:

@@ -6,8 +6,9 @@ import regex
 
 from deixis.index.names import name_key
 
+TICKER = r"(?P<ticker>(?i:ticker(?: symbol)?|symbol):? )"
 OPENING = regex.compile(
-    r"(?r)(?:\s*[(\[]\s*(?P<exchange>[\w ]{2,16}:\s*)?|,? (?P<exchange>ticker(?: symbol)?:? )|,? or )"
+    rf"(?r)(?:\s*[(\[]\s*(?:{TICKER}|(?P<label>[\w ]{{2,16}}):\s*)?|,? {TICKER}|,? or )"
     r"[\"“$]?$"
 )
 CLOSING = regex.compile(r"[\"”]?\s*[)\],;.]")
@@ -22,7 +23,10 @@ class Definition:
     name_end: int
     # The words there whose initials the acronym is. Empty if it is none's.
     spelled_out: str
+    # Whether the text calls it a ticker.
     is_ticker: bool
+    # Where the words before a colon end, if there are any. They may name an exchange, or be "Source".
+    label_end: int | None
     is_in_brackets: bool
 
 
@@ -33,7 +37,10 @@ def definition_at(text: str, start: int, end: int) -> Definition | None:
         return None
     before = text[max(0, opening.start() - LONGEST_NAME) : opening.start()]
     spelled_out = _spelled_out(name_key(text[start:end]), before)
-    return Definition(opening.start(), spelled_out, bool(opening["exchange"]), " or " not in opening[0])
+    label_end = opening.end("label") if opening["label"] else None
+    return Definition(
+        opening.start(), spelled_out, bool(opening["ticker"]), label_end, " or " not in opening[0]
+    )
 
 
 def _spelled_out(acronym: str, before: str) -> str:

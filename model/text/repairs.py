@@ -11,7 +11,7 @@ import regex
 from text_to_num import alpha2digit
 
 from deixis._shared.arrays import Ints, overlaps
-from deixis.index.aliases import Aliases, AliasSource, alias_score
+from deixis.index.aliases import LONGEST_ALIAS, Aliases, AliasSource, alias_score
 from deixis.index.entities import NO_ENTITY
 from deixis.model.text.addresses import without_addresses
 from deixis.model.text.cleaning import CleanText, Edit, without_markup
@@ -19,33 +19,35 @@ from deixis.model.text.cleaning import CleanText, Edit, without_markup
 # Windows-1252's characters for the bytes from 0x80 on. It passes the five that it lacks through.
 AS_BYTES = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0x100)}
 CONTINUATION = "[\x80-\xbf" + "".join(chr(code) for code in AS_BYTES if code > 0xFF) + "]"
+# A word in capitals may end in one of those letters, as "UMEÅ" does, with punctuation after it.
+CAPITALS_END = r"(?<=\p{Lu})[ÄÅÈ][\p{P}\s®™](?!\p{Lu}{2})"
 # The UTF-8 of a Latin letter or of punctuation, read as Windows-1252 or Latin-1.
-MOJIBAKE = regex.compile(rf"[ÂÃÄÅÈ]{CONTINUATION}|(?:â[€\x80„\x84]|á[º»]){CONTINUATION}")
+MOJIBAKE = regex.compile(rf"(?:(?!{CAPITALS_END})[ÂÃÄÅÈ]|â[€\x80„\x84]|á[º»]){CONTINUATION}")
 WORD_START = r"(?<![\w@#$/\\])"
 FOOTNOTE = regex.compile(
     rf"{WORD_START}(?P<word>\p{{Lu}}[\p{{L}}\p{{M}}]{{1,40}}+)"
-    r"(?P<mark>(?P<raised>[¹²³⁰⁴-⁹][¹²³⁰⁴-⁹˒,⁻]*+(?<!,))|\d{1,3}(?:[,–-]\d{1,3})*+(?![\w%]|[.-]\w))"
+    r"(?P<mark>(?P<raised>[¹²³⁰⁴-⁹][¹²³⁰⁴-⁹˒,⁻]*+(?<!,))|[1-9]\d{0,2}(?:[,–-]\d{1,3})*+(?![\w%]|[.-]\w))"
 )
 SEAM = regex.compile(r"(?=\p{Lu})(?:(?<=\p{Ll}{2})|(?<=\p{Lu}{2}|\d)(?=.\p{Ll}))")
 WORD_BEFORE, WORD_AFTER = regex.compile(r"(?r)[\w@#$/\\]{1,60}+"), regex.compile(r"\w{1,60}+")
-MOST_GLUED = 6
+MOST_WORDS = 6
 # How often a name must be linked for a doubtful repair to be made for its sake.
 MIN_LINKS = 20
 REGNAL = regex.compile(
     r" [Tt]he (?<=\b(?P<name>\p{Lu}\p{Ll}{2,20}) [Tt]he )"
     r"(?P<ordinal>(?:[Tt]wenty[- ])?(?i:first|second|third|[a-z]{3,9}th|\d\d?(?:st|nd|rd|th)))\b(?! \p{Lu})"
 )
-# "Gave John the first prize": these are so often adjectives that they need a capital, or no noun after them.
-LAST_COMMON_ORDINAL = 3
+# "Gave John the fifth prize": an ordinal with no capital is an adjective if a noun may follow.
+NOUN = regex.compile(r" (?!(?:\w{1,3}|\w+ed)\b)")
 NUMERALS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 # The words of states' official names, and how statistics abbreviate them.
 FULL_STATE_WORDS = """Arab Bolivarian Democratic Federal Federated Islamic Kingdom North People's
 Plurinational Republic South State States United"""
 STATE_WORDS = {word.lower(): word for word in FULL_STATE_WORDS.split()}
 STATE_WORDS |= {"dem": "Democratic", "fed": "Federated", "rep": "Republic", "sts": "States"}
-STATE_FORM = r"(?:the )?(?P<word>\L<words>)\b\.?(?: (?P<word>\L<words>)\b\.?){0,3}+(?P<of> of(?: the)?\b)?+"
+STATE_FORM = r"(?:the )?(?P<word>\L<words>)\b\.?+(?: (?P<word>\L<words>)\b\.?+){0,3}+(?P<of> of(?: the)?\b)?+"
 INVERTED_STATE = regex.compile(
-    rf"(?:, (?i:{STATE_FORM})(?! \p{{Lu}}\p{{L}})| \((?i:{STATE_FORM})\))", words=list(STATE_WORDS)
+    rf"(?:, (?i:{STATE_FORM})(?! \p{{Lu}}[\p{{L}}.])| \((?i:{STATE_FORM})\))", words=list(STATE_WORDS)
 )
 LOWER_CASE_WORD = regex.compile(r" \p{Ll}")
 NAME_SOURCES = AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT
@@ -77,7 +79,7 @@ class Repairs:
         """Zero for no entity's name. Otherwise it grows with the links that give it a capital."""
         _, entries = self.aliases.lookup([name])
         entries = entries[entries["entity"] != NO_ENTITY]
-        return int(np.maximum(alias_score(entries) - entries["lower_case"], 1).sum())
+        return int(np.maximum(alias_score(entries) - entries["lower_case"], 0).sum()) + bool(len(entries))
 
     def _is_full_name(self, name: str) -> bool:
         _, entries = self.aliases.lookup([name])
@@ -86,13 +88,15 @@ class Repairs:
 
     def _footnotes(self, text: str) -> Iterator[Edit]:
         for found in FOOTNOTE.finditer(text):
-            if found["raised"] or (self._may_have_mark(found["word"]) and not self._is_full_name(found[0])):
+            if found["raised"] or (self._ends_name(text, found) and not self._is_full_name(found[0])):
                 yield *found.span("mark"), ""
 
-    def _may_have_mark(self, word: str) -> bool:
-        """Digits after capitals or a few letters are mostly part of a code, such as a gene's."""
-        is_ordinary = len(word) > 3 and word[-1].islower()
-        return len(word) > 2 and self._score(word) >= (1 if is_ordinary else MIN_LINKS)
+    def _ends_name(self, text: str, found: regex.Match[str]) -> bool:
+        """Whether a known name ends before the digits. After any other word they may be a product's."""
+        word, end = found["word"], found.end("word")
+        words = text[max(0, end - LONGEST_ALIAS) : end].split()[-MOST_WORDS:]
+        longer = (" ".join(words[first:]) for first in range(len(words) - 1) if words[first][0].isupper())
+        return len(word) > 2 and (self._score(word) >= MIN_LINKS or any(map(self._is_full_name, longer)))
 
     def _seams(self, text: str) -> Iterator[Edit]:
         """Puts back the line break that a scraper dropped. The model may still read a name across it."""
@@ -104,7 +108,7 @@ class Repairs:
                 continue
             word, start, done = before[0] + after[0], before.start(), after.end()
             parts = SEAM.split(word)
-            if word.isalnum() and len(parts) <= MOST_GLUED and not self._score(word):
+            if word.isalnum() and len(parts) <= MOST_WORDS and not self._score(word):
                 for part in self._glued(parts)[:-1]:
                     start += len(part)
                     yield start, start, "\n"
@@ -131,9 +135,8 @@ class Repairs:
             if not digits.isdigit() or int(digits) >= 40:
                 continue
             numeral = "X" * (int(digits) // 10) + NUMERALS[int(digits) % 10]
-            is_adjective = found["ordinal"].islower() and text[found.end() : found.end() + 1] == " "
-            is_unsure = is_adjective and int(digits) <= LAST_COMMON_ORDINAL
-            if not is_unsure and self._is_full_name(f"{found['name']} {numeral}"):
+            is_adjective = found["ordinal"].islower() and NOUN.match(text, found.end())
+            if not is_adjective and self._is_full_name(f"{found['name']} {numeral}"):
                 yield found.start() + 1, found.end(), numeral
 
     def _inverted_states(self, text: str) -> Iterator[Edit]:

@@ -62,7 +62,7 @@ def test_an_acronym_that_is_right_stays_though_its_full_name_was_not_found(agree
     assert agreed("the european central bank (<ECB>)", (ORGANIZATION, {BANK: 0.9})) == [BANK]
 
 
-@pytest.mark.parametrize("ticker", ["(NYSE: <KO>)", "[ticker: <KO>]", "ticker <KO>,"])
+@pytest.mark.parametrize("ticker", ["[ticker: <KO>]", "ticker <KO>,"])
 def test_a_ticker_follows_its_company(agreed, ticker):
     firm = "The Coca-Cola Company"
     found = agreed(f"<Coca-Cola> {ticker}", (ORGANIZATION, {firm: 0.9}), (ORGANIZATION, {"Knockout": 0.5}))
@@ -89,13 +89,43 @@ def test_an_honorific_chooses_between_two_bearers(agreed, honorific, meant):
 def test_a_private_persons_surname_gets_no_entity_but_a_place_keeps_its_own(agreed):
     text = "<Odile Lincoln> rang. <Lincoln> is in <Lincoln>."
     town = "Lincoln, Nebraska"
-    found = agreed(text, (PERSON, {}), (PERSON, {"Abraham Lincoln": 0.7}), (LOCATION, {town: 0.7}))
+    found = agreed(text, (PERSON, {}), (PERSON, {"Abraham Lincoln": 0.5}), (LOCATION, {town: 0.7}))
     assert found == [None, None, town]
 
 
-def test_a_firms_first_word_follows_it(agreed):
-    text = "<Vesuvius Joinery Ltd> quoted. <Vesuvius> is cheap."
-    assert agreed(text, (ORGANIZATION, {}), (LOCATION, {"Mount Vesuvius": 0.5})) == [None, None]
+def test_a_surname_that_surely_means_someone_else_stays(agreed):
+    found = agreed("<Odile Mozart> plays <Mozart>", (PERSON, {}), (PERSON, {"Wolfgang Amadeus Mozart": 0.8}))
+    assert found == [None, "Wolfgang Amadeus Mozart"]
+
+
+def test_a_firms_first_word_follows_it_unless_it_is_a_place(agreed):
+    text, town = "<Naples Joinery Ltd> is in <Naples>. <Naples> is cheap.", {"Naples": 0.5}
+    assert agreed(text, (ORGANIZATION, {}), (LOCATION, town), (ORGANIZATION, town)) == [None, "Naples", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [
+        ("<Tesco> (Source: <CNN>)", (ORGANIZATION, "Tesco"), (ORGANIZATION, "CNN")),
+        ("<Unisys> (<US>)", (ORGANIZATION, "Unisys"), (LOCATION, "United States")),
+        ("<Unisys Asia> (<USA>)", (ORGANIZATION, "Unisys"), (LOCATION, "United States")),
+        ("<Bob B. Cole> (<BBC>)", (PERSON, "Nat King Cole"), (ORGANIZATION, "BBC")),
+    ],
+)
+def test_a_source_or_a_country_in_brackets_is_no_acronym(agreed, text, first, second):
+    assert agreed(text, *((kind, {title: 0.9}) for kind, title in (first, second))) == [first[1], second[1]]
+
+
+def test_a_ticker_follows_its_company_past_the_exchange(agreed):
+    firm, exchange = "The Coca-Cola Company", "New York Stock Exchange"
+    mentions = ((ORGANIZATION, {title: 0.9}) for title in (firm, exchange, "Knockout"))
+    assert agreed("<Coca-Cola> (<NYSE>: <KO>)", *mentions) == [firm, exchange, firm]
+
+
+def test_a_custom_entity_keeps_its_name(linker):
+    listed = ["Microsoft", {"id": "db-1", "name": "MSF"}]
+    found = linker.link("Microsoft (MSF) said that MSF is fast.", candidates=listed).mentions
+    assert found[-1].entity.id == "db-1"
 
 
 def test_repeats_are_all_linked_or_none_but_two_senses_stay_apart(agreed):

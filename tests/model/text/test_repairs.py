@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from known_misses import missed
 
 from deixis.model.text.repairs import Repairs
 from deixis.model.text.windows import NO_SPANS
@@ -21,6 +22,7 @@ def clean(linker):
     ("damaged", "repaired"),
     [
         ("Farms in Uganda7 and Peru21,22 grew.", "Farms in Uganda and Peru grew."),
+        ("by Cate Blanchett9 in KÃ–LN", "by Cate Blanchett in KÖLN"),
         ("says UNICEF14, and Oxfam³", "says UNICEF, and Oxfam"),
         ("ErdoÄŸan met BjÃ¶rk in SÃ£o Paulo â€” twice", "Erdoğan met Björk in São Paulo — twice"),
         ("MedellÃ\xadn and CancÃƒÂºn", "Medellín and Cancún"),
@@ -44,6 +46,11 @@ def test_damage_is_repaired(clean, damaged, repaired):
         "We gave John the first prize on March the Fourteenth.",
         "Seoul, Republic of Korea. Dallas, United States. Sydney, South of the harbour.",
         "Canada, Mexico, United States. In Africa, north and south. In Texas, State officials met.",
+        "In Texas, Rep. Ana Ruiz spoke. In Ohio, Rep. J. Hale did not.",
+        "Skiing in “UMEÅ” and LULEÅ—the north.",
+        "Auth0 and Trading212 have no footnotes.",
+        missed("The gene Notch1 has none."),
+        "He handed John the 12th copy, and Charles the fifth prize.",
         "See https://example.org/Kenya12/newsToday.",
     ],
 )
