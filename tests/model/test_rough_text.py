@@ -1,5 +1,11 @@
 """Text as people really send it. `benchmarks/text_kinds.py` gives each kind's rate on other inputs."""
 
+import json
+import runpy
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
 import pytest
 from known_misses import missed
 
@@ -121,3 +127,16 @@ def test_a_private_namesake_is_a_person_with_no_entity(linker):
 )
 def test_an_easy_name_is_linked_and_a_hard_one_rightly_or_not_at_all(links, text, easy, hard):
     assert {title for _, title in links(text)} - {hard} == {easy}
+
+
+def test_each_kind_of_rough_text_mostly_holds(linker):
+    script = Path(__file__).parents[2] / "benchmarks" / "text_kinds.py"
+    holds = runpy.run_path(str(script))["holds"]
+    cases = list(map(json.loads, script.with_suffix(".jsonl").read_bytes().splitlines()))
+    variants, counter_examples = defaultdict(list), []
+    for case, result in zip(cases, linker.link_many(case["text"] for case in cases), strict=True):
+        outcomes = counter_examples if case["counter"] else variants[case["kind"]]
+        outcomes.append(holds(case, result.mentions, linker))
+    rates = {kind: mean(outcomes) for kind, outcomes in variants.items()}
+    assert {kind: rate for kind, rate in rates.items() if rate < 0.5} == {}
+    assert mean(rates.values()) >= 0.88 and mean(counter_examples) >= 0.8
