@@ -115,7 +115,7 @@ _EXAMPLES = Stage(
 _FOREIGN_ALIASES = _text_stage(
     "foreign-aliases", foreign_aliases.count_foreign_aliases, ("data", "store"), foreign_aliases.FILES
 )
-_GIVEN_NAMES = Stage("given-names", count_given_names, ("examples",), (GIVEN_NAMES,))
+_GIVEN_NAMES = _text_stage("given-names", count_given_names, ("examples",), (GIVEN_NAMES,))
 STAGES = (
     *_ENTITIES,
     _TYPES,

@@ -10,7 +10,7 @@ export const EXAMPLES = {
   Sport: "Liverpool beat Barcelona 4-0 at Anfield in May 2019 to reach the final of the Champions League. 🎉 Klopp wept.",
   "Lower case": "just landed in tokyo, off to see radiohead before the train to kyoto",
   Deutsch:
-    "Friedrich Merz reiste am Montag nach Brüssel, um mit Ursula von der Leyen über die Ukraine zu sprechen. " +
+    "Friedrich Merz reiste gestern nach Brüssel, um mit Ursula von der Leyen über die Ukraine zu sprechen. " +
     "Danach besuchte Merz ein Werk von Volkswagen in Spanien.",
   Français:
     "Emmanuel Macron a reçu le président du Brésil à Marseille, avant de partir pour Londres. " +

@@ -140,3 +140,17 @@ def test_each_kind_of_rough_text_mostly_holds(linker):
     rates = {kind: mean(outcomes) for kind, outcomes in variants.items()}
     assert {kind: rate for kind, rate in rates.items() if rate < 0.5} == {}
     assert mean(rates.values()) >= 0.88 and mean(counter_examples) >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        missed("Wir fahren mit dem Zug nach München.", ["Munich"]),
+        missed("Köln ist eine schöne Stadt.", ["Cologne"]),
+        ("Merkels Nachfolger fuhr von München nach Spanien.", ["Angela Merkel", "Munich", "Spain"]),
+        ("Les États-Unis et l’Allemagne ont saisi l’ONU.", ["United States", "Germany", "United Nations"]),
+        ("Alemania y el Reino Unido piden ayuda a la OTAN.", ["Germany", "United Kingdom", "NATO"]),
+    ],
+)
+def test_other_languages_get_the_same_entities(links, text, titles):
+    assert [title for _, title in links(text)] == titles

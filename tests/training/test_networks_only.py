@@ -36,5 +36,5 @@ def test_the_entities_stay_those_of_the_model_whatever_the_data_adds(deixis, tin
     deixis("train", "--networks-only", "--until", "kb", "--device", "cpu", *flags)
     (kept,) = (tmp_path / "new.work").glob(f"kb-*/{ENTITIES}")
     assert read_table(kept)["title"].equals(read_table(tiny / "bundle" / ENTITIES)["title"])
-    with pytest.raises(SystemExit, match="Choose at most one"):
+    with pytest.raises(SystemExit, match="trains no network"):
         deixis("train", "--networks-only", "--entities-only", *flags)
