@@ -94,15 +94,26 @@ class AliasTable:
             return name_ids, entries
         more_ids, more = self.lookup_keys([name_key(name) for name in trimmed.values()])
         more_ids = np.array(list(trimmed))[more_ids]
-        is_new = ~np.isin(pair_codes(more_ids, more["entity"]), pair_codes(name_ids, entries["entity"]))
-        more["sources"] |= np.uint8(AliasSource.TRIMMED)
-        return np.concatenate([name_ids, more_ids[is_new]]), np.concatenate([entries, more[is_new]])
+        return with_trimmed(name_ids, entries, more_ids, more)
 
     def lookup_keys(self, keys: list[str]) -> tuple[Ints, Entries]:
         hashes = hash_keys(keys)
         ranges = np.searchsorted(self._keys, hashes), np.searchsorted(self._keys, hashes, side="right")
         name_ids, indices = expand_ranges(*ranges)
         return name_ids, self._entries.take(indices).astype(ENTRY)
+
+
+def not_among(more_ids: Ints, more: Entries, name_ids: Ints, entries: Entries) -> tuple[Ints, Entries]:
+    """The entries of `more` whose name and entity `entries` lack."""
+    is_new = ~np.isin(pair_codes(more_ids, more["entity"]), pair_codes(name_ids, entries["entity"]))
+    return more_ids[is_new], more[is_new]
+
+
+def with_trimmed(name_ids: Ints, entries: Entries, more_ids: Ints, more: Entries) -> tuple[Ints, Entries]:
+    """Adds the entries that only the names' trimmed forms have, marked as such."""
+    more_ids, more = not_among(more_ids, more, name_ids, entries)
+    more["sources"] |= np.uint8(AliasSource.TRIMMED)
+    return np.concatenate([name_ids, more_ids]), np.concatenate([entries, more])
 
 
 def trim(name: str) -> str:

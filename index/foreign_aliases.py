@@ -16,8 +16,8 @@ from deixis.index.aliases import (
     Entries,
     merge_entries,
     new_entries,
-    pair_codes,
     trim,
+    with_trimmed,
 )
 from deixis.index.entities import NO_ENTITY, read_entities
 from deixis.index.names import folded, name_key
@@ -82,10 +82,8 @@ class AliasesInLanguage:
         more_ids, more = self._as_written(
             [form for _, form in forms], np.array([i for i, _ in forms], np.int64)
         )
-        is_new = ~np.isin(pair_codes(more_ids, more["entity"]), pair_codes(name_ids, entries["entity"]))
-        is_new &= more["entity"] != NO_ENTITY
-        more["sources"] |= np.uint8(AliasSource.TRIMMED)
-        return np.concatenate([name_ids, more_ids[is_new]]), np.concatenate([entries, more[is_new]])
+        is_entity = more["entity"] != NO_ENTITY
+        return with_trimmed(name_ids, entries, more_ids[is_entity], more[is_entity])
 
     def _as_written(self, names: Sequence[str], ids: Ints) -> tuple[Ints, Entries]:
         keys = [foreign_key(name, self.language) for name in names]

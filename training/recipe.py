@@ -180,7 +180,7 @@ NETWORKS_ONLY = tuple(
 def _fine_tuning(entities: Sequence[Stage]) -> tuple[Stage, ...]:
     """One round of tuning for an earlier model's network and rankers, after the stages of its entities.
 
-    The rankers learn from the earlier network's predictions, since any new text is new to that one.
+    The rankers learn from the earlier network's predictions, since it has not seen the data's new text.
     """
     by_name = {stage.name: stage for stage in STAGES}
     tune = partial(tuning.tune, without_fold=FOLDS, start=_INITIAL)

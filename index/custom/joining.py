@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from deixis._shared.arrays import Bools, Floats, Ints
 from deixis._shared.types import CustomEntity, Entity
-from deixis.index.aliases import COUNTS, Aliases, Entries, pair_codes
+from deixis.index.aliases import COUNTS, Aliases, Entries, not_among
 from deixis.index.custom.entities import PseudoCounts, custom_aliases, stated_type
 from deixis.index.entities import NO_ENTITY
 from deixis.index.search.exact import Search, best_of
@@ -156,8 +156,7 @@ class _Aliases:
         more_ids, custom = self.custom.lookup(names)
         custom["entity"] = self.rows[custom["entity"]]
         # Where the base already has this alias for this entity, its real counts are kept.
-        is_new = ~np.isin(pair_codes(more_ids, custom["entity"]), pair_codes(name_ids, entries["entity"]))
-        more_ids, custom = more_ids[is_new], custom[is_new]
+        more_ids, custom = not_among(more_ids, custom, name_ids, entries)
         for count in COUNTS:
             highest = np.zeros(len(names), np.int32)
             np.maximum.at(highest, name_ids, entries[count])

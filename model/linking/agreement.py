@@ -20,7 +20,7 @@ from deixis.model.linking.honorifics import Genders, without_honorific
 from deixis.model.linking.name_variants import is_abbreviation, parse_name
 from deixis.model.linking.twins import with_twins_added
 
-PERSON, ORGANIZATION, LOCATION = range(3)
+PERSON, ORGANIZATION, LOCATION = map(MENTION_TYPES.index, ("PERSON", "ORGANIZATION", "LOCATION"))
 # What a mention needs to be pooled with its repeats.
 MIN_SPAN_PROBABILITY, MIN_POOLED_SCORE = 0.6, 0.1
 # What is left of the scores of a name that the document says is something else.

@@ -21,7 +21,7 @@ LONGEST_FUNCTION_WORD = 3
 class Definition:
     # Where the full name ends, if there is one.
     name_end: int
-    # The words there whose initials the acronym is. Empty if it is none's.
+    # The words before it whose initials spell the acronym, or empty.
     spelled_out: str
     # Whether the text calls it a ticker.
     is_ticker: bool

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import regex
 
@@ -24,7 +24,7 @@ def without_honorific(name: str) -> str:
 
 @dataclass(frozen=True)
 class Genders:
-    by_given_name: Mapping[str, str] = field(default_factory=dict)
+    by_given_name: Mapping[str, str]
 
     @classmethod
     def parse(cls, content: bytes) -> "Genders":

@@ -33,10 +33,12 @@ def write_foreign_aliases(
     kinds = np.where(is_popular, entities["type"].to_numpy(), UNTYPED)
     sources: dict[Alias, int] = defaultdict(int, dict.fromkeys(uses, 0))
     for language, name, row in names:
+        if row == NO_ENTITY:
+            continue
         # The English aliases are looked up in every language, so a name that is among them is left out.
         surname = titles[row].split()[-1:] if kinds[row] == PERSON else []
         english = set(map(name_key, {titles[row], *bare_forms(titles[row]), *surname}))
-        for form, source in _forms(name, language, kinds[row]) if row != NO_ENTITY else ():
+        for form, source in _forms(name, language, kinds[row]):
             if 0 < len(key := name_key(form)) <= LONGEST_ALIAS and key not in english:
                 sources[foreign_key(form, language), row] |= source
     aliases = sorted(sources)
