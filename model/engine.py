@@ -21,10 +21,10 @@ from deixis.model.detection.detectors import Detector
 from deixis.model.detection.mentions import Mentions
 from deixis.model.encoder import Encoder
 from deixis.model.linking.adapter import Adapter
+from deixis.model.linking.agreement import Agreement, Allowed
 from deixis.model.linking.calibration import Ranked
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.model.linking.heads import ReadsMentions
-from deixis.model.linking.honorifics import Genders
 from deixis.model.linking.ranking import BlockStep, Ranking, rank_blocks, search_blocks
 from deixis.model.runtime.networks.operations import Value
 from deixis.model.runtime.steps import EncodeStep, Step
@@ -76,7 +76,7 @@ class Components:
     # Whether the user trained the detector or gave it names, so that it may suit any language.
     is_customised: bool = False
     # None for a model from before the rules that make a document agree with itself.
-    genders: Genders | None = None
+    agreement: Callable[[str, Sequence[Ranked], Store, float, Allowed], Agreement] | None = None
 
 
 @dataclass(frozen=True)

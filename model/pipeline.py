@@ -15,11 +15,9 @@ from deixis._shared.result import Result
 from deixis._shared.types import Retrieval
 from deixis.index.custom.phrase_matcher import PhraseMatcher
 from deixis.index.store import Store
-from deixis.model.detection.detectors import BertDetector
 from deixis.model.detection.mentions import DETECTED, Mentions
 from deixis.model.engine import Components, Engine
 from deixis.model.language_warnings import language_warnings
-from deixis.model.linking.agreement import Agreement
 from deixis.model.linking.blocks import make_blocks
 from deixis.model.linking.calibration import Ranked, resolve_overlaps
 from deixis.model.linking.concepts import as_concept, concepts_with_context
@@ -63,8 +61,7 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
     # 3. Mentions. For BERT: clean text and its windows (text/), the encoder, spans and queries (heads.py).
     clean = components.clean(text, dictionary_matches)
     detector = (options.concepts and components.concept_detector) or components.detector
-    if isinstance(detector, BertDetector) and detector.store:
-        detector = replace(detector, store=detector.store.in_language(store.language))
+    detector = detector.in_language(store.language)
     matches = np.concatenate([clean.spans_within(dictionary_matches), clean.phrases()])
     found = yield from detector.detect(clean.text, clean.spans_within(request.spans), matches)
 
@@ -79,11 +76,9 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
         ranked = list(with_known_aliases(clean.text, ranked, store))
     # With the model's threshold, so that a caller's threshold changes the entities and never the spans.
     ranked = resolve_overlaps(ranked, components.threshold)
-    if components.genders:
-        agreement = Agreement(
-            clean.text, ranked, store, components.threshold, partial(allowed_at, request, clean)
-        )
-        ranked = agreement.agreed(components.genders)
+    if components.agreement:
+        limits = partial(allowed_at, request, clean)
+        ranked = components.agreement(clean.text, ranked, store, components.threshold, limits).agreed()
     corrector = Corrector(clean.text, active, components.threshold, options.detector == "bert")
     if not request.has_spans:
         ranked = corrector.with_pinned_spans(ranked)

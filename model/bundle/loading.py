@@ -20,6 +20,7 @@ from deixis.model.bundle.search_index import check_library
 from deixis.model.bundle.unpacking import Unpacked
 from deixis.model.encoder.pretrained import read_config
 from deixis.model.engine import Backend, Components, Engine
+from deixis.model.linking.agreement import Agreement
 from deixis.model.linking.description_encoder import DescriptionEncoder
 from deixis.model.linking.features.inputs import ALL_FEATURES
 from deixis.model.linking.honorifics import Genders
@@ -116,9 +117,9 @@ class Loader:
             detector, ranking, preset.threshold, lambda text, _: clean_text(text, is_word), concepts
         )
         if preset.rules > 1:
-            genders = Genders.parse(self.bundle.read(GIVEN_NAMES))
+            agreement = partial(Agreement, Genders.parse(self.bundle.read(GIVEN_NAMES)))
             components = replace(
-                components, clean=Repairs(self.base_store.aliases, is_word).clean, genders=genders
+                components, clean=Repairs(self.base_store.aliases, is_word).clean, agreement=agreement
             )
         return Backend(encoder, heads, search), components
 

@@ -14,6 +14,9 @@ class Detector(Protocol):
     def detect(self, text: str, spans: Ints, dictionary_matches: Ints) -> Task[Mentions]:
         """Return the caller's spans and the detected mentions, which include the dictionary matches."""
 
+    def in_language(self, language: str) -> "Detector":
+        """The same detector, with that language's aliases if it uses any."""
+
 
 @dataclass(frozen=True)
 class BertDetector:
@@ -30,3 +33,6 @@ class BertDetector:
         parts = yield EncodeStep(passages)
         concepts = None if threshold is None else Mentions.join([part.concepts for part in parts])
         return replace(Mentions.join(parts), concepts=concepts)
+
+    def in_language(self, language: str) -> "BertDetector":
+        return replace(self, store=self.store.in_language(language)) if self.store else self

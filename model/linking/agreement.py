@@ -16,7 +16,7 @@ from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.linking.calibration import Ranked
 from deixis.model.linking.clusters import MOST_COMPARED
 from deixis.model.linking.definitions import Definition, definition_at
-from deixis.model.linking.honorifics import Genders, without_honorific
+from deixis.model.linking.honorifics import Genders
 from deixis.model.linking.name_variants import is_abbreviation, parse_name
 from deixis.model.linking.twins import with_twins_added
 
@@ -35,20 +35,24 @@ Allowed = Callable[[int, int, int], Ints | None]
 
 class Agreement:
     def __init__(
-        self, text: str, ranked: Sequence[Ranked], store: Store, threshold: float, allowed: Allowed
+        self,
+        genders: Genders,
+        text: str,
+        ranked: Sequence[Ranked],
+        store: Store,
+        threshold: float,
+        allowed: Allowed,
     ) -> None:
         """No detected spans of `ranked` overlap."""
         self._text, self._store, self._threshold, self._allowed = text, store, threshold, allowed
+        self._genders = genders
         self._mentions = [with_twins_added(mention, store) for mention in ranked]
-        self._names = [
-            parse_name(without_honorific(text[one.start : one.end]), MENTION_TYPES[one.type])
-            for one in ranked
-        ]
+        self._names = [parse_name(text[one.start : one.end], MENTION_TYPES[one.type]) for one in ranked]
         self._by_key: dict[str, list[int]] = defaultdict(list)
         for i, name in enumerate(self._names):
             self._by_key[name.key].append(i)
 
-    def agreed(self, genders: Genders) -> list[Ranked]:
+    def agreed(self) -> list[Ranked]:
         """The same mentions, in the same order. A later rule overrules an earlier one."""
         by_end = {mention.end: i for i, mention in enumerate(self._mentions) if mention.is_name}
         for members in self._by_key.values():
@@ -56,7 +60,7 @@ class Agreement:
         for members in self._by_key.values():
             self._follow_definition([i for i in members if self._names[i].is_acronym], by_end)
         self._follow_firms()
-        self._follow_people(genders)
+        self._follow_people()
         return self._mentions
 
     def _pool_repeats(self, members: list[int]) -> None:
@@ -130,7 +134,7 @@ class Agreement:
         # The firm may be named after its town.
         return mention.scores[0] < SURE and mention.type != LOCATION and len(self._names[i].words) == 1
 
-    def _follow_people(self, genders: Genders) -> None:
+    def _follow_people(self) -> None:
         """A surname means the one person in the document whose full name has it, and whose gender fits."""
         bearers: dict[str, dict[str, int]] = defaultdict(dict)
         for i, (mention, name) in enumerate(zip(self._mentions, self._names, strict=True)):
@@ -139,7 +143,7 @@ class Agreement:
                 bearers[name.words[-1]].setdefault(name.key, i)
 
         def gender_of(i: int) -> str | None:
-            return genders.of(self._text, self._mentions[i].start, self._mentions[i].end)
+            return self._genders.of(self._text, self._mentions[i].start, self._mentions[i].end)
 
         for surname, by_name in bearers.items():
             people = {i: gender_of(i) for i in list(by_name.values())[:MOST_COMPARED]}

@@ -10,10 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import regex
-
 from deixis._formats.muc import QUANTITY_TYPES
 from deixis._shared.types import Mention
+from deixis.model.linking.definitions import definition_at
 from deixis.model.linking.name_variants import (
     ParsedName,
     is_abbreviation,
@@ -27,9 +26,6 @@ from deixis.model.linking.name_variants import (
 NOT_NAMES = frozenset([*QUANTITY_TYPES, "CONCEPT"])
 # A short name is compared with at most this many fuller ones, which keeps a long list of names linear.
 MOST_COMPARED = 64
-# What stands between a name and its acronym or ticker: "Acme (ACM)", "Acme (NYSE: ACM)".
-BRACKET = regex.compile(r"(?r)\s*\(\s*(?:[\w ]{2,16}:\s*)?[\"“$]?$")
-BRACKET_CHARACTERS = 24
 
 
 class Name(NamedTuple):
@@ -168,10 +164,9 @@ class _Clustering:
             yield from (other for other in fuller if is_abbreviation(acronym.name, other.name))
 
     def _before_brackets(self, i: int) -> _Form | None:
-        start, end = self._names[i].start, self._names[i].end
-        bracket = BRACKET.search(self._text, max(0, start - BRACKET_CHARACTERS), start)
-        if bracket and bracket.start() in self._by_end and self._text[end : end + 1] != ":":
-            return self._form_of[self._by_end[bracket.start()]]
+        found = definition_at(self._text, self._names[i].start, self._names[i].end)
+        if found and found.is_in_brackets and found.name_end in self._by_end:
+            return self._form_of[self._by_end[found.name_end]]
         return None
 
     def _places(self, form: _Form) -> list[_Form]:

@@ -9,17 +9,18 @@ import regex
 from deixis.index.names import name_key
 
 MALE, FEMALE = "male", "female"
-HONORIFIC = (
+# "MS" in capitals is more often a pair of initials, or a ship's prefix.
+GENDERED = (
     rf"\b(?:(?P<{MALE}>Mr|Mister|Sir|Lord|Herrn?|Monsieur|Señor|Sr)"
-    rf"|(?P<{FEMALE}>Mrs|Ms|Miss|Lady|Dame|Madame?|Frau|Mme|Mlle|Señora|Sra))\.?\s{{1,3}}"
+    rf"|(?P<{FEMALE}>Mrs|M(?-i:s)|Miss|Lady|Dame|Madame?|Frau|Mme|Mlle|Señora|Sra))\.?\s{{1,3}}"
 )
-AT_START, AT_END = regex.compile(HONORIFIC, regex.I), regex.compile(rf"(?r){HONORIFIC}$", regex.I)
+AT_START, AT_END = regex.compile(GENDERED, regex.I), regex.compile(rf"(?r){GENDERED}$", regex.I)
+HONORIFICS = regex.compile(rf"^(?:(?i:{GENDERED})|(?:Dr|Prof|Professor|Rev)\.? )+")
 LONGEST_HONORIFIC = len("Monsieur.   ")
 
 
-def without_honorific(name: str) -> str:
-    found = AT_START.match(name)
-    return name[found.end() :] if found else name
+def without_honorifics(name: str) -> str:
+    return HONORIFICS.sub("", name)
 
 
 @dataclass(frozen=True)

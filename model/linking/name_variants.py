@@ -9,8 +9,8 @@ from deixis.index.aliases import LEGAL_FORM, trim, uninverted
 from deixis.index.names import name_words
 from deixis.index.title_tokens import FUNCTION_WORDS
 from deixis.model.detection.mentions import LONGEST_NAME
+from deixis.model.linking.honorifics import without_honorifics
 
-HONORIFIC = regex.compile(r"^(?:(?:Mrs?|Ms|Miss|Dr|Prof|Professor|Sir|Dame|Rev)\.? )+")
 GENERATIONS = frozenset(["jr", "sr", "ii", "iii", "iv"])
 ACRONYM = regex.compile(r"\$?\p{Lu}(?:[.&]?\p{Ll}?\p{Lu}){1,6}\.?")
 ADJECTIVE_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
@@ -52,7 +52,7 @@ def parse_name(text: str, kind: str) -> ParsedName:
 
 @lru_cache(maxsize=4096)
 def _parse(written: str) -> ParsedName:
-    bare = HONORIFIC.sub("", written)
+    bare = without_honorifics(written)
     while (shorter := trim(bare)) and shorter != bare:
         bare = shorter
     words = tuple(name_words(bare)) or (written,)

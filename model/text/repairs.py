@@ -76,10 +76,15 @@ class Repairs:
         return clean.edited(edit for edit, free in zip(edits, is_free, strict=True) if free)
 
     def _score(self, name: str) -> int:
-        """Zero for no entity's name. Otherwise it grows with the links that give it a capital."""
+        """Zero for no entity's name. Otherwise it grows with its best entity's capitalised links.
+
+        Not with the sum over its entities: almost any short word has many obscure ones.
+        """
         _, entries = self.aliases.lookup([name])
         entries = entries[entries["entity"] != NO_ENTITY]
-        return int(np.maximum(alias_score(entries) - entries["lower_case"], 0).sum()) + bool(len(entries))
+        return int(np.maximum(alias_score(entries) - entries["lower_case"], 0).max(initial=0)) + bool(
+            len(entries)
+        )
 
     def _is_full_name(self, name: str) -> bool:
         _, entries = self.aliases.lookup([name])

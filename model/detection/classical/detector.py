@@ -48,6 +48,9 @@ class ClassicalDetector:
         found = yield from self.finder.find(without_addresses(text))
         return as_mentions(text, found, spans, dictionary_matches)
 
+    def in_language(self, language: str) -> "ClassicalDetector":
+        return self
+
 
 def as_mentions(text: str, found: list[TypedSpan], spans: Ints, matches: Ints) -> Mentions:
     """With no encoder, a mention's query is its name vector, and the context half is zero."""

@@ -8,7 +8,7 @@ import pytest
 from deixis.model.detection.mentions import DETECTED
 from deixis.model.linking.agreement import LOCATION, ORGANIZATION, PERSON, Agreement
 from deixis.model.linking.calibration import Ranked
-from deixis.model.linking.honorifics import Genders
+from deixis.model.linking.honorifics import FEMALE, Genders
 
 THRESHOLD = 0.35
 GENDERS = Genders({"marie": "female", "pierre": "male"})
@@ -34,7 +34,7 @@ def agreed(linker):
                 Ranked(start, end, DETECTED, kind, 1.0, True, rows, np.array([*scores.values()], float))
             )
         listed = allowed and store.entities.resolve(allowed)
-        result = Agreement(text, ranked, store, THRESHOLD, lambda *_: listed).agreed(GENDERS)
+        result = Agreement(GENDERS, text, ranked, store, THRESHOLD, lambda *_: listed).agreed()
         for item in result:
             assert item.scores.sum() <= 1 and (np.diff(item.scores) <= 0).all()
         linked = (item.rows[item.scores >= THRESHOLD] for item in result)
@@ -84,6 +84,14 @@ def test_an_honorific_chooses_between_two_bearers(agreed, honorific, meant):
     people = [(PERSON, {name: 0.9}) for name in ("Marie Curie", "Pierre Curie")]
     text = f"<Marie Curie> and <Pierre Curie> came. {honorific}<Curie> spoke."
     assert agreed(text, *people, (PERSON, {"Curie (unit)": 0.5}))[2] == meant
+
+
+def test_initials_are_no_honorific():
+    assert [GENDERS.of(name, 0, len(name)) for name in ("Ms Rao", "ms. rao", "MS Rao")] == [
+        FEMALE,
+        FEMALE,
+        None,
+    ]
 
 
 def test_a_private_persons_surname_gets_no_entity_but_a_place_keeps_its_own(agreed):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_misses import missed
 
 from deixis.model.text.repairs import Repairs
 from deixis.model.text.windows import NO_SPANS
@@ -49,7 +48,7 @@ def test_damage_is_repaired(clean, damaged, repaired):
         "In Texas, Rep. Ana Ruiz spoke. In Ohio, Rep. J. Hale did not.",
         "Skiing in “UMEÅ” and LULEÅ—the north.",
         "Auth0 and Trading212 have no footnotes.",
-        missed("The gene Notch1 has none."),
+        "The genes Notch1, Sox2 and Oct4 have none, and neither have Cas12 and Room7.",
         "He handed John the 12th copy, and Charles the fifth prize.",
         "See https://example.org/Kenya12/newsToday.",
     ],
