@@ -20,7 +20,8 @@ from deixis.model.encoder.packed import ENCODER_FILES, WEIGHTS
 from deixis.training import classical, entities_only, foreign_aliases, kept_stages
 from deixis.training.bundling import DETECTOR_FILES, PRESET
 from deixis.training.data.augmentation import STATES, TEMPLATE_FILE
-from deixis.training.data.corpora import CORPORA, FOLDS
+from deixis.training.data.contrasts import CONTRAST_FILES
+from deixis.training.data.corpora import CORPORA, FOLDS, UNWEIGHTED_CORPORA
 from deixis.training.data.examples import EXAMPLES
 from deixis.training.data.files import data_source
 from deixis.training.data.kb_files import TYPES
@@ -50,8 +51,9 @@ _STORE = ("store", "foreign-aliases")
 _NETWORK_FILES = (WEIGHTS, *HEADS)
 _LAYERS = ("layers", "fast_layers")
 _OPTIMISER = (*_LAYERS, "step_pieces", "encoder_rate", "dropout")
-# A stage that reads text depends on the list of corpora. One that augments it also uses the states' names.
-_text_stage = partial(Stage, declarations=(CORPORA,))
+# A stage that reads text depends on the list of corpora.
+# One that samples and augments it also uses their weights, and the states' names.
+_text_stage = partial(Stage, declarations=(UNWEIGHTED_CORPORA,))
 _augmenting_stage = partial(Stage, declarations=(CORPORA, STATES))
 
 
@@ -81,7 +83,9 @@ def _thresholds(preset: str, inputs: tuple[str, ...]) -> Stage:
 
 
 # A stage is a name, a function, inputs, outputs and settings. No stage makes "data", "encoder" or "earlier".
-_KB = Stage("kb", counting.build_kb, ("data", "links"), counting.FILES, declarations=(CORPORA, TYPE_WORDS))
+_KB = Stage(
+    "kb", counting.build_kb, ("data", "links"), counting.FILES, declarations=(UNWEIGHTED_CORPORA, TYPE_WORDS)
+)
 _ENTITIES = (
     _text_stage("links", links.number_links, ("data",), links.FILES),
     _KB,
@@ -110,7 +114,7 @@ _EXAMPLES = Stage(
     ("data", "kb", "types"),
     (EXAMPLES,),
     ("synthetic_examples",),
-    declarations=(CORPORA, TEMPLATE_FILE),
+    declarations=(UNWEIGHTED_CORPORA, TEMPLATE_FILE, CONTRAST_FILES),
 )
 _FOREIGN_ALIASES = _text_stage(
     "foreign-aliases", foreign_aliases.count_foreign_aliases, ("data", "store"), foreign_aliases.FILES

@@ -13,7 +13,8 @@ from deixis.model.encoder.packed import read_packed
 from deixis.model.linking.calibration import temperature_scaled
 from deixis.training import loop
 from deixis.training.data.augmentation import STATES, TEMPLATE_FILE
-from deixis.training.data.corpora import BY_NAME, CORPORA
+from deixis.training.data.contrasts import CONTRAST_FILES
+from deixis.training.data.corpora import BY_NAME, CORPORA, UNWEIGHTED_CORPORA
 from deixis.training.encoder.objective import Objective
 from deixis.training.kb.from_data.type_labels import NOUNS
 from deixis.training.kb.vector_files import import_vectors
@@ -97,9 +98,11 @@ def test_a_stage_runs_again_only_if_what_it_reads_has_changed(tiny, tmp_path):
         (TEMPLATE_FILE["words"], "role", "glazier", {"examples"}),
         (STATES, "Ohio", ["OH", "O."], {"examples", "pretraining"}),
         (NOUNS, "glazier", 0, {"kb"}),
-        (vars(BY_NAME["news"]), "pretraining", 9, {"links", "kb", "examples", "pretraining"}),
+        (vars(BY_NAME["news"]), "pretraining", 9, {"pretraining"}),
+        (vars(UNWEIGHTED_CORPORA[0]), "by_line", True, {"links", "kb", "examples"}),
+        (CONTRAST_FILES, "en-more", "Rain in [[Lima]].", {"examples"}),
     ],
-    ids=["templates", "states", "type words", "corpus list"],
+    ids=["templates", "states", "type words", "sampling weights", "corpus list", "contrasts"],
 )
 def test_an_edit_of_a_declarative_file_reruns_the_stages_that_read_it(
     tiny, tmp_path, monkeypatch, table, key, value, rerun
@@ -119,7 +122,7 @@ def test_every_stage_that_reads_text_depends_on_the_corpus_list():
     stages = (*STAGES, *ENTITIES_ONLY, *NETWORKS_ONLY)
     readers = [stage for stage in stages if {"data", "examples"} & set(stage.inputs)]
     assert readers
-    assert [stage.name for stage in readers if CORPORA not in stage.declarations] == []
+    assert all(stage.declarations[0] in (CORPORA, UNWEIGHTED_CORPORA) for stage in readers)
 
 
 def test_a_killed_threshold_stage_resumes(tiny, tmp_path, monkeypatch):

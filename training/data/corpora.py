@@ -22,7 +22,7 @@ class Unlabelled(Enum):
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    # A glob pattern in the data folder.
+    # A glob pattern in the data folder. It is empty for text that comes with the code.
     files: str
     unlabelled: Unlabelled
     # Passes over each document: for each 40 million tokens of pretraining, and in all of tuning.
@@ -64,7 +64,7 @@ def _spans(name: str, unlabelled: Unlabelled, tuning: float) -> Corpus:
 def _foreign(path: str, unlabelled: Unlabelled, passes: float) -> Corpus:
     """Text in another language. The rankers see it only if it has links."""
     folder, _, name = path.partition("/")
-    corpus = Corpus(name, f"languages/{path}.jsonl*", unlabelled, passes / 2, passes, tune=0, ranker_copies=1)
+    corpus = Corpus(name, f"languages/{path}.jsonl*", unlabelled, 1, passes, tune=0, ranker_copies=1)
     if folder == "train":
         corpus = replace(corpus, pretraining=0, tune=1000, dev_file=f"languages/dev/{name}.jsonl")
     return replace(corpus, language=name[-2:])
@@ -74,6 +74,11 @@ ALL, CAPITALS, SOME = Unlabelled
 LANGUAGES = ("de", "fr", "es")
 # The ranker never sees templates: it would meet the same ones in every fold, and learn to trust them.
 SYNTHETIC = Corpus("synthetic", "", ALL, 0.6, 1.6, tune=0)
+# Model-written texts that contrast a name's senses. `contrasts.py` reads them.
+CONTRASTS = tuple(
+    Corpus(f"contrasts-{language}", "", ALL, 0, 20, ranker_copies=1, language=language)
+    for language in ("en", *LANGUAGES)
+)
 CORPORA = (
     _wiki("wikipedia", "wikipedia/articles-*.jsonl.xz", 1, 0.15, tune=25, dev=4, by_line=False),
     _wiki("news", "wikipedia/current-events.jsonl.xz", 1.7, 1, tune=180, dev=40),
@@ -99,15 +104,18 @@ CORPORA = (
     _spans("btc", CAPITALS, 0.7),
     _spans("uner", CAPITALS, 1),
     _spans("multiconer", SOME, 0.4),
-    *(_foreign(f"train/everyday-{language}", ALL, 10) for language in LANGUAGES),
-    *(_foreign(f"train/mintaka-{language}", CAPITALS, 2) for language in LANGUAGES),
-    *(_foreign(f"train/xc-translate-{language}", CAPITALS, 1) for language in LANGUAGES),
-    _foreign("spans/germeval-de", ALL, 2),
-    _foreign("spans/uner-de", CAPITALS, 2),
-    _foreign("spans/winer-fr", ALL, 1),
-    _foreign("spans/conll2002-es", ALL, 1),
+    *(_foreign(f"train/everyday-{language}", ALL, 14) for language in LANGUAGES),
+    *(_foreign(f"train/mintaka-{language}", CAPITALS, 3) for language in LANGUAGES),
+    *(_foreign(f"train/xc-translate-{language}", CAPITALS, 2) for language in LANGUAGES),
+    _foreign("spans/germeval-de", ALL, 8),
+    _foreign("spans/uner-de", CAPITALS, 4),
+    _foreign("spans/winer-fr", ALL, 4),
+    _foreign("spans/conll2002-es", ALL, 4),
+    *CONTRASTS,
     SYNTHETIC,
 )
+# What the stages that only read the corpora depend on, so that a new sampling weight does not rerun them.
+UNWEIGHTED_CORPORA = tuple(replace(one, pretraining=0, tuning=0, ranker_copies=0) for one in CORPORA)
 BY_NAME = {corpus.name: corpus for corpus in CORPORA}
 # The classical detectors rely on capitals, so their ranker is trained and tuned on edited text only.
 EDITED_CORPORA = ("aida", "dwie", "news", "wikipedia", "gum", "mintaka")

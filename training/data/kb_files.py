@@ -31,7 +31,7 @@ REVIVED = "revived"
 
 def is_counted(corpus: Corpus, split: Split) -> bool:
     """Whether a document's mentions count towards the `news` column of its language's aliases."""
-    return split != "dev" and (corpus.name == "news" or not corpus.is_wiki) and corpus.name != "synthetic"
+    return split != "dev" and bool(corpus.files) and (corpus.name == "news" or not corpus.is_wiki)
 
 
 def counted_uses(labels: Iterable[tuple[str, int]], language: str = ENGLISH) -> set[tuple[str, int]]:

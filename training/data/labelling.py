@@ -15,9 +15,12 @@ from deixis.index.entities import NO_ENTITY
 from deixis.index.entity_types import COARSE, ENTITY_TYPES, MENTION_TYPES, UNTYPED
 from deixis.index.names import bare_title
 from deixis.index.store import Store
-from deixis.training.data.corpora import CORPORA
+from deixis.training.data.contrasts import read_contrasts
+from deixis.training.data.corpora import CONTRASTS, CORPORA, Corpus
+from deixis.training.data.distant_links import DistantLinks
 from deixis.training.data.examples import (
     ABSENT,
+    ENTITY,
     NIL,
     NO_TYPE,
     UNKNOWN,
@@ -26,7 +29,7 @@ from deixis.training.data.examples import (
     as_labels,
     write_examples,
 )
-from deixis.training.data.files import Sample, read_samples, table_rows
+from deixis.training.data.files import FOREIGN_NAMES, Sample, file_rows, read_samples, table_rows
 from deixis.training.data.kb_files import CHANGES, FACTS, PAGES, TYPES, StaleRedirects, open_store
 from deixis.training.data.synthetic import EntityPool, make_synthetic_examples
 from deixis.training.stages import StageContext
@@ -48,16 +51,26 @@ def write_labelled_examples(ctx: StageContext) -> None:
     unresolved = {row[0] for row in table_rows(ctx.inputs["data"], "entities") if row[4] != "unconfirmed"}
     stale = StaleRedirects(line.split("\t") for line in (kb / CHANGES).read_text("utf-8").splitlines())
     types = tables.read_table(ctx.inputs["types"] / TYPES)["shown_type"].to_numpy()
-    labeller = _Labeller(store, titles, types, unresolved.difference(titles), stale)
+    distant = DistantLinks(file_rows(ctx.inputs["data"] / FOREIGN_NAMES), store, types)
+    labeller = _Labeller(store, titles, types, unresolved.difference(titles), stale, distant)
     pages, page_rows = np.load(kb / PAGES), count()
     examples = []
     for corpus in CORPORA:
         for sample in tqdm(read_samples(ctx.inputs["data"], corpus), desc=corpus.name, mininterval=5):
             page = int(pages[next(page_rows)]) if corpus.is_wiki else -1
             examples.append(labeller.example(sample, page if sample.split == "pretrain" else -1))
+    for corpus in CONTRASTS:
+        examples += _contrast_examples(labeller, corpus)
     pool = EntityPool.of(titles, types, facts["definition"], store.popularity[np.arange(len(titles))])
     examples += make_synthetic_examples(pool, ctx.settings.synthetic_examples, ctx.settings.seed)
     write_examples(examples, ctx.out)
+
+
+def _contrast_examples(labeller: "_Labeller", corpus: Corpus) -> list[Example]:
+    """They are of no use to a knowledge base that lacks most of their entities."""
+    examples = [labeller.example(sample, -1) for sample in read_contrasts(corpus)]
+    entities = np.concatenate([item.labels[:, ENTITY] for item in examples])
+    return examples if (entities >= 0).sum() > (entities == ABSENT).sum() else []
 
 
 @dataclass(frozen=True)
@@ -69,6 +82,7 @@ class _Labeller:
     # Redirects with no known target, and disambiguation pages. A link to one may still mean a KB entity.
     unresolved: set[str]
     stale: StaleRedirects
+    distant: DistantLinks
 
     def example(self, sample: Sample, page: int) -> Example:
         document, corpus = sample.document, sample.corpus
@@ -97,6 +111,8 @@ class _Labeller:
         start, end = label.start + (text[label.start] in "#@"), label.end
         words = text[start:end]
         kind = TYPE_NAMES.get(label.type[:3].upper(), len(MENTION_TYPES) - 1) if label.type else NO_TYPE
+        if entity == UNKNOWN and label.type:
+            entity = self.distant.entity(corpus.language, words, kind)
         known = self.types[entity] if entity >= 0 else UNTYPED
         if not any(map(str.isalpha, words)):
             return

@@ -37,8 +37,6 @@ from deixis.training.stages import StageContext
 FILES = (EXAMPLES, *(f"{preset}.npz" for preset in PRESETS))
 CHARACTERS_PER_BATCH = 40_000
 SENTENCES = 8
-# When fine-tuning, the ranker sees this much more of the text that is most like a user's.
-EVERYDAY_WEIGHT = 4
 WIDELY_SEARCHED_ONE_IN = 10
 SMALL_ATTRIBUTES = np.dtype(
     [
@@ -84,8 +82,7 @@ def _sample(examples: Sequence[Example], characters: float, seed: int) -> list[E
     random = Random(seed)
 
     def share(corpus: Corpus) -> float:
-        weight = EVERYDAY_WEIGHT if corpus.name.startswith("everyday") else 1
-        return weight * characters * max(corpus.tuning, 1) / sizes[corpus.name]
+        return characters * max(corpus.tuning, 1) / sizes[corpus.name]
 
     return [example for example in examples if random.random() < share(example.corpus)]
 
