@@ -107,11 +107,12 @@ class Bench:
 
     def dev(self) -> Iterator[tuple[str, Any]]:
         for name in DEV_SETS:
-            yield (
-                name,
-                self.end_to_end(name)
-                | {"calibration error": self.run(name, threshold=0).calibration_error()},
-            )
+            answered = self.run(name, threshold=0)
+            errors = {
+                "calibration error": answered.calibration_error(),
+                "following renames": answered.following_renames(self.client).calibration_error(),
+            }
+            yield name, self.end_to_end(name) | errors
         concepts = self.client.info()["concepts"]
         for name in ("gerdaq", "conel"):
             label = f"{name}, {'with' if concepts else 'by a model that has no'} concepts"
