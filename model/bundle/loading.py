@@ -11,6 +11,7 @@ from deixis._shared.errors import BundleError
 from deixis._shared.types import DetectorName
 from deixis.index.foreign_aliases import FOREIGN_ALIASES
 from deixis.index.search.exact import Search
+from deixis.index.search.unknown_names import UnknownNamesSearch
 from deixis.index.store import STORE_FILES, Store
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.format1 import loading as format1
@@ -94,6 +95,9 @@ class Loader:
     def _search(self, device: str) -> Search:
         return self.unpacked.search(self.search, device)
 
+    def _custom_rows(self) -> list[int]:
+        return []
+
     @cached_property
     def _networks(self) -> Networks:
         networks = Networks(self.bundle, lambda: self._recaser, self.full_precision, self.encoder_folder)
@@ -117,6 +121,7 @@ class Loader:
             detector, ranking, preset.threshold, lambda text, _: clean_text(text, is_word), concepts
         )
         if preset.rules > 1:
+            search = UnknownNamesSearch(search, self._custom_rows())
             agreement = partial(Agreement, Genders.parse(self.bundle.read(GIVEN_NAMES)))
             components = replace(
                 components, clean=Repairs(self.base_store.aliases, is_word).clean, agreement=agreement

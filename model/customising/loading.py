@@ -49,13 +49,16 @@ class LayerLoader(Loader):
 
     def unadapted_engine(self) -> Engine:
         engine, ids = super().engine(), [entity.id for entity in self._custom_entities]
-        rows = range(len(ids)) if self.bundle.is_custom_only else self._joined_rows.tolist()
         return replace(
             engine,
             corrections=self._corrections(engine.store),
             matchers=(PhraseMatcher(self._custom_entities, self._is_ordinary),),
-            custom_rows=dict(zip(ids, rows, strict=True)),
+            custom_rows=dict(zip(ids, self._custom_rows(), strict=True)),
         )
+
+    def _custom_rows(self) -> list[int]:
+        is_alone = self.bundle.is_custom_only
+        return list(range(len(self._custom_entities))) if is_alone else self._joined_rows.tolist()
 
     def _is_ordinary(self, word: str) -> bool:
         return self._recaser.forms.get(word.lower(), "").islower()

@@ -7,7 +7,8 @@ import faiss
 import numpy as np
 
 from deixis.index.search import faiss_library, faiss_search
-from deixis.index.search.faiss_search import FastScanSearch, GpuSearch
+from deixis.index.search.faiss_search import FastScanSearch, FlatSearch, GpuSearch
+from deixis.index.search.unknown_names import UnknownNamesSearch
 from deixis.index.vectors import DIMENSIONS, VectorTable, packed
 
 
@@ -33,6 +34,16 @@ def test_a_known_name_keeps_to_the_best_known_entities_whatever_shares_its_batch
     assert set(found[1]) <= set(range(50))
     for place in np.arange(4)[:, None]:
         assert (search.search(vectors[rows[place]], 10, is_known[place]) == found[place]).all()
+
+
+def test_a_known_name_finds_only_the_custom_entities_among_its_nearest():
+    vectors = VectorTable(packed(np.random.default_rng(0).standard_normal((500, DIMENSIONS), np.float32)))
+    exact, queries = FlatSearch(vectors), vectors[np.array([7, 300, 7, 300])]
+    is_known, nearest = np.array([True, True, False, False]), exact.search(queries, 3)
+    for custom_rows, of_known in [([], [[-1] * 3] * 2), ([300], [[-1] * 3, [300, -1, -1]])]:
+        search = UnknownNamesSearch(exact, custom_rows)
+        assert search.search(queries, 3, is_known).tolist() == of_known + nearest[2:].tolist()
+        assert (search.search(queries, 3) == nearest).all()
 
 
 def test_the_gpus_index_is_filled_in_parts_and_known_names_keep_to_the_popular(monkeypatch):

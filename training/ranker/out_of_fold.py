@@ -16,6 +16,7 @@ from tqdm import tqdm
 from deixis._shared.arrays import Bools, Ints
 from deixis.index.names import name_vectors
 from deixis.index.search.exact import Search
+from deixis.index.search.unknown_names import UnknownNamesSearch
 from deixis.index.store import Store
 from deixis.index.vectors import CONTEXT_DIMENSIONS
 from deixis.model.detection.mentions import ATTRIBUTES, Mentions, span_names
@@ -93,7 +94,8 @@ def predict_out_of_fold(ctx: StageContext, fold: int, network_stage: str, is_sam
         examples = _sample(examples, ctx.settings.ranker_characters / FOLDS, ctx.settings.seed)
     write_examples(examples, ctx.out)
     entities = unpacked(ctx)
-    search, store = entities.search("faiss" if ctx.device == "cpu" else "torch", ctx.device), entities.store
+    search = UnknownNamesSearch(entities.search("faiss" if ctx.device == "cpu" else "torch", ctx.device))
+    store = entities.store
     parts: list[list[dict[str, np.ndarray]]] = [[] for _ in PRESETS]
     remaining = iter(examples)
     for batch in Predictor(ctx, network_stage, store).predict(examples):
@@ -107,7 +109,7 @@ def predict_out_of_fold(ctx: StageContext, fold: int, network_stage: str, is_sam
 
 
 def is_searched_widely(text: str) -> bool:
-    """Whether a text's known names are searched in every index too, as in dense retrieval."""
+    """Whether a text's known names are searched too, as in dense retrieval."""
     return zlib.crc32(text.encode()) % WIDELY_SEARCHED_ONE_IN == 0
 
 
