@@ -160,7 +160,10 @@ def add_corrections(
                 ),
             ]
         )
-        kept[:] = merged([] if drops_earlier else list(corrections(bundle)), new)
+        # A stored id may have become a redirect, so rows are compared by today's ids.
+        stored = () if drops_earlier else corrections(bundle)
+        earlier = {_with_id(item, store) or item: item for item in stored}
+        kept[:] = (earlier.get(item, item) for item in merged(list(earlier), new))
         return {CORRECTIONS: b"".join(to_json(item) + b"\n" for item in kept)}
 
     write_layer(out, base, changed)

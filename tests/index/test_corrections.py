@@ -3,6 +3,8 @@ from tiny_world import SENTENCE
 
 from deixis import CustomEntity
 from deixis.index.custom.corrections import Correction, merged
+from deixis.model.bundle.manifest import CORRECTIONS, Bundle
+from deixis.model.customising.layers import corrections, write_layer
 
 TOWN = "Then the town Balan flooded after rain. "
 
@@ -73,6 +75,22 @@ def test_a_row_is_removed_and_the_others_stay(change):
         found = answers(linker, SENTENCE + "Then the band Novik played a song.")
         assert found == [("Balan", "Balan_(band)", False), ("Novik", "Novik_(band)", False)]
         assert answers(linker, TOWN) == [("Balan", "Balan_(band)", True)]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("name,entity,action\nNovik,Balan City,remove\n", []),
+        ("name,entity,action\nNovik,Balan (town),remove\n", []),
+        ("name,entity\n,Balan (town)\n", [Correction(None, "Balan_(town)")]),
+        ("name,entity\nKedor,\n", [Correction("Novik", "Balan_City"), Correction("Kedor")]),
+    ],
+)
+def test_a_row_with_an_id_that_is_now_a_redirect_can_be_changed(change, tiny, tmp_path, table, expected):
+    stored = {CORRECTIONS: b'{"name": "Novik", "entity": "Balan_City"}\n'}
+    write_layer(tmp_path / "layer", tiny / "bundle", lambda _: stored)
+    change("correct", table)
+    assert list(corrections(Bundle.open(tmp_path / "layer"))) == expected
 
 
 def test_a_new_row_replaces_every_spelling_that_it_contradicts():
