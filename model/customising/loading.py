@@ -9,6 +9,7 @@ import numpy as np
 
 from deixis._shared.arrays import Floats, Ints
 from deixis._shared.types import CustomEntity
+from deixis.index.custom.clashes import shared_same_as
 from deixis.index.custom.corrections import Corrections
 from deixis.index.custom.entities import custom_store, custom_vectors
 from deixis.index.custom.joining import JoinedSearch, join_stores, joined_rows, without_base
@@ -85,6 +86,9 @@ class LayerLoader(Loader):
     def _store(self) -> Store:
         if not self._custom_entities:
             return self.base_store
+        # A newer model may have merged two articles that the layer tells apart.
+        for _, _, problem in shared_same_as(self._custom_entities, self.base_store.entities):
+            logging.getLogger("deixis").warning("In this model, %s. Remove or change one of them.", problem)
         custom = custom_store(self._custom_entities, *self._custom_encodings, self._networks.pseudo_counts)
         combine = without_base if self.bundle.is_custom_only else join_stores
         return combine(self.base_store, custom, self._custom_entities, self._joined_rows)

@@ -122,6 +122,13 @@ def test_a_request_may_repeat_a_layers_entity_but_not_give_its_id_to_another(ind
         linker.link(text, candidates=[CustomEntity("7", "Zed")])
 
 
+def test_a_layer_whose_two_articles_were_merged_opens_with_a_warning(layer, tiny, load_tiny, caplog):
+    twins = [CustomEntity("a", "A", same_as="Balan City"), CustomEntity("b", "B", same_as="Balan (town)")]
+    change_entities(layer, tiny / "bundle", twins, [], None)
+    assert load_tiny(layer).entity("Balan (town)").id == "b"
+    assert "'a' and 'b' are both the same as Balan (town)" in caplog.text
+
+
 def test_a_request_may_not_give_one_article_two_ids(tiny_linker):
     duplicates = [CustomEntity("a", "A", same_as="Q2"), CustomEntity("b", "B", same_as="Balan (band)")]
     with pytest.raises(InputError, match="'a' and 'b' are both the same as"):
