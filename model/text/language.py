@@ -29,7 +29,8 @@ QUOTATION = regex.compile(
     r'(?<!\w)(?:"(?=\S)[^"]{1,1000}+"|[“„][^“”„]{1,1000}+[“”]|«[^«»]{1,1000}+»|»(?=\w)[^«»]{1,1000}+«'
     r"|['‘](?=\w)(?:[^'‘’]|(?<=\w)['’](?=\w)){1,300}+['’])(?!\w)"
 )
-HANDLE_OR_NUMBER = regex.compile(r"[@#]\w+|\d+")
+# The point of an ordinal goes too, since it ends no sentence: "am 3. April".
+HANDLE_OR_NUMBER = regex.compile(r"[@#]\w+|\d\d?\.|\d+")
 # A capital marks a name, except in the text's first word, and where a sentence starts with just one.
 CAPITALISED = r"\b\p{Lu}[\p{L}\p{M}]*+"
 NAME = regex.compile(rf"(?<!^\W{{0,3}})(?:(?<![.!?:] \W{{0,3}}){CAPITALISED}|{CAPITALISED}(?= \p{{Lu}}))")

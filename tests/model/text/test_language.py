@@ -34,6 +34,10 @@ def test_a_short_question_is_recognised(text, code):
     assert detect_language(text) == code
 
 
+def test_the_point_of_an_ordinal_ends_no_sentence():
+    assert detect_language("Die Messe beginnt am 3. September in Köln.") == "de"
+
+
 @pytest.mark.parametrize(
     "text",
     [
