@@ -20,7 +20,7 @@ class Origins:
             allow_origins=origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-Request-ID"],
-            expose_headers=["Retry-After", "X-Request-ID"],
+            expose_headers=["Retry-After", "Warning", "X-Request-ID"],
         )
         self._usual = allowing() if origins else app
         self._reconciling = allowing(allow_origin_regex=LOCALHOST)

@@ -44,6 +44,12 @@ def test_a_wrong_key_is_refused(guarded, wrong):
     assert reply.headers["WWW-Authenticate"] == "Bearer"
 
 
+def test_a_page_of_another_origin_can_read_spotlights_warning(guarded):
+    reply = guarded.get("/fr/annotate", params={"text": "Balan", "key": KEY}, headers={"Origin": ORIGIN})
+    assert "French" in reply.headers["Warning"]
+    assert "Warning" in reply.headers["Access-Control-Expose-Headers"].split(", ")
+
+
 def test_only_listed_origins_may_call_and_they_can_read_refusals(guarded, tiny_client):
     def allowed(client, origin):
         asking = {
