@@ -6,7 +6,7 @@ from functools import cache
 
 import regex
 from babel import Locale
-from babel.numbers import get_currency_name, get_territory_currencies
+from babel.numbers import get_currency_name, get_currency_precision, get_territory_currencies
 
 from deixis._shared.types import Money
 from deixis.model.expressions.numbers import (
@@ -46,7 +46,7 @@ MONEY_WORDS = regex.compile(
 CONTEXT_CHARACTERS = 50
 # A quotation, or a text too short to tell, may have an amount as German, French or Spanish writes it.
 FOREIGN_SCALE = regex.compile(
-    r"(?i)\s(?:mio|mrd|mds?|tsd|mil|[mb]ill(?:ionen|iarden?|iards?|ón|ones|ions))\b"
+    r"(?i)\s(?:mi[oa]|mrd|mds?|tsd|mill?|[mb]ill(?:ionen|iarden?|iards?|ón|ones|ions))\b"
 )
 THOUSANDS_OR_DECIMALS = regex.compile(r"[1-9]\d{0,2}\.\d{3}")
 
@@ -144,8 +144,12 @@ def _may_be_foreign(match: regex.Match[str], currency: str) -> bool:
     """As for "€2 Mrd.", which is not two euros, and "1.000 €", which is hardly one."""
     if FOREIGN_SCALE.match(match.string, match.end("number")):
         return True
-    is_like_thousands = match["number"].endswith("0") or match.start("symbol") > match.start("number")
-    return currency == "EUR" and is_like_thousands and bool(THOUSANDS_OR_DECIMALS.fullmatch(match["number"]))
+    if not THOUSANDS_OR_DECIMALS.fullmatch(number := match["number"]):
+        return False
+    if currency == "EUR":
+        return number.endswith("0") or match.start("symbol") > match.start("number")
+    # English has no use for two more zeros, unless the currency has three decimals.
+    return number.endswith("00") and get_currency_precision(currency) < 3
 
 
 def _money_range(match: regex.Match[str], amount: float | None) -> list[tuple[tuple[int, int], float | None]]:

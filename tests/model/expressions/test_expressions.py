@@ -256,12 +256,29 @@ def test_spans_are_the_callers_after_an_escape():
 
 
 @pytest.mark.parametrize(
-    "text", ["1.000 €", "1.125 €", "€ 2.500", "EUR 12.000", "€2 Mrd.", "$3 mil millones", "2 Billionen Euro"]
+    "text",
+    [
+        "1.000 €",
+        "1.125 €",
+        "€ 2.500",
+        "EUR 12.000",
+        "€2 Mrd.",
+        "$3 mil millones",
+        "2 Billionen Euro",
+        "2.500 Dollar",
+        "$1.500",
+        "CHF 12.000",
+        "CHF 3 Mia.",
+        "€5 Mill.",
+    ],
 )
 def test_an_amount_as_other_languages_write_it_is_not_misread(text):
     assert found(text) == []
 
 
-@pytest.mark.parametrize(("text", "amount"), [("€1.859", 1.859), ("€2.500 billion", 2.5e9), ("$5 bills", 5)])
+@pytest.mark.parametrize(
+    ("text", "amount"),
+    [("€1.859", 1.859), ("€2.500 billion", 2.5e9), ("$5 bills", 5), ("$3.450", 3.45), ("KWD 1.500", 1.5)],
+)
 def test_an_english_amount_that_looks_like_one_is_read(text, amount):
     assert [value.amount for _, _, value in found(text)] == [amount]
