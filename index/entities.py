@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import cast
@@ -29,7 +29,9 @@ def _numbers(column: pa.Array) -> Ints:
 
 
 class EntityTable:
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, cache: Path, former_ids: Mapping[str, str] = {}) -> None:
+        """`former_ids` gives a title for each QID or page id that only an earlier model had."""
+        self._former_ids = former_ids
         table = pa.ipc.open_file(pa.memory_map(str(cache / "entities.arrow"))).get_batch(0)
         self.url = (table.schema.metadata or {}).get(b"url", b"").decode() or WIKIPEDIA
         self._titles = table["title"]
@@ -86,6 +88,7 @@ class EntityTable:
     def resolve(self, references: Sequence[str | int]) -> Ints:
         """Each reference's row, or NO_ENTITY."""
         lookups = [(i, key) for i, reference in enumerate(references) for key in _lookup_keys(reference)]
+        lookups += [(i, f"title:{title}") for i, key in lookups if (title := self._former_ids.get(key))]
         reference_ids = np.array([i for i, _ in lookups], np.int64)
         keys = hash_keys(key for _, key in lookups)
         indices = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)

@@ -1,6 +1,6 @@
 """The knowledge base as the model reads it: entities, aliases and vectors, memory-mapped from the cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -78,8 +78,10 @@ class Store:
     language: str = ENGLISH
 
     @classmethod
-    def open(cls, cache: Path, vectors: VectorTable, title_tokens: Column) -> "Store":
-        entities = EntityTable(cache)
+    def open(
+        cls, cache: Path, vectors: VectorTable, title_tokens: Column, former_ids: Mapping[str, str] = {}
+    ) -> "Store":
+        entities = EntityTable(cache, former_ids)
         columns = (title_tokens, entities.inlinks, entities.popularity, entities.types)
         return cls(entities, AliasTable.open(cache), vectors, *columns, Completions.open(cache), entities.url)
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 ENTITIES = "entities.parquet"
 REDIRECTS = "redirects.parquet"
 ALIASES = "aliases.parquet"
+FORMER_IDS = "former_ids.json"
 TEXTS_AT_ONCE = 65536
 # A table that is too large for any package is not worth minutes of compressing.
 LARGEST_PACKAGED = 200_000_000

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deixis._shared.files import build_new, refuse_existing
 from deixis.index.foreign_aliases import FOREIGN_ALIASES
+from deixis.index.former_ids import write_former_ids
 from deixis.index.store import STORE_FILES
 from deixis.model.bundle.base_encoder import BaseEncoder
 from deixis.model.bundle.manifest import (
@@ -47,6 +48,8 @@ def fill_bundle(folder: Path, stages: Mapping[str, Path], manifest: Manifest) ->
     for stage in stages.keys() & BUNDLED.keys():
         for name in BUNDLED[stage]:
             shutil.copyfile(stages[stage] / name, folder / name)
+    if "earlier" in stages:
+        write_former_ids(Bundle.open(stages["earlier"]).files, folder)
     write_manifest(folder, manifest)
 
 
@@ -56,8 +59,9 @@ def languages_of(stages: Mapping[str, Path]) -> tuple[str, ...]:
 
 def update_bundle(runner: StageRunner, out: Path) -> Manifest:
     refuse_existing(out)
-    folders = {name: runner.result(name) for name in ("store", "foreign-aliases", "description-encoder")}
-    earlier = Bundle.open(runner.result("earlier"))
+    names = ("earlier", "store", "foreign-aliases", "description-encoder")
+    folders = {name: runner.result(name) for name in names}
+    earlier = Bundle.open(folders["earlier"])
     # The dev scores were measured with the old entities, so they are dropped.
     presets = {
         name: item.model_copy(update={"scores": {}}) for name, item in earlier.manifest.presets.items()
@@ -85,7 +89,8 @@ def train_bundle(runner: StageRunner, out: Path) -> Manifest:
     origin = BaseEncoder(settings.encoder, settings.revision, runner.source_digests("encoder"))
     training = asdict(settings)
     if "earlier" in runner.sources:
-        training["entities_from"] = Bundle.open(runner.result("earlier")).version
+        folders["earlier"] = runner.result("earlier")
+        training["entities_from"] = Bundle.open(folders["earlier"]).version
     manifest = Manifest(
         format=FORMAT,
         sizes=CURRENT_SIZES,

@@ -11,6 +11,7 @@ from deixis.index import tables
 from deixis.index.aliases import AliasTable
 from deixis.index.entities import read_entities
 from deixis.index.foreign_aliases import FOREIGN_ALIASES, derive_foreign_aliases
+from deixis.index.former_ids import read_former_ids
 from deixis.index.search.exact import Search
 from deixis.index.store import STORE_FILES, Store
 from deixis.index.title_tokens import TITLE_TOKENS_FILE, TitleTokens, derive_title_tokens
@@ -34,7 +35,7 @@ class Unpacked:
 
     @cached_property
     def store(self) -> Store:
-        store = Store.open(self._tables(), self.vectors, self._title_tokens())
+        store = Store.open(self._tables(), self.vectors, self._title_tokens(), read_former_ids(self.files))
         return replace(store, foreign_aliases=self._foreign_aliases())
 
     @cached_property

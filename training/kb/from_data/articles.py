@@ -95,7 +95,11 @@ def choose_articles(
     ends |= {title: end_of(released_redirects[title]) for title in sorted(lost)}
     for title, end in ends.items():
         if title in metadata and title not in merges:
-            articles[end].news += metadata[title].news
+            article, meta = articles[end], metadata[title]
+            article.news += meta.news
+            # The data may list an article's ids under another spelling of its title.
+            if title in released_redirects and not article.contradicts(meta):
+                article.page_id, article.qid = article.page_id or meta.page_id, article.qid or meta.qid
     in_news = ((title, end) for title, end in ends.items() if articles[end].news)
     aliases |= {(key, end) for title, end in in_news for key in _surname_variants(title, end)}
     _keep_ids_unique(articles)
