@@ -31,6 +31,7 @@ from deixis.training.data.examples import (
 )
 from deixis.training.data.files import FOREIGN_NAMES, Sample, file_rows, read_samples, table_rows
 from deixis.training.data.kb_files import CHANGES, FACTS, PAGES, TYPES, StaleRedirects, open_store
+from deixis.training.data.person_swaps import swap_people
 from deixis.training.data.synthetic import EntityPool, make_synthetic_examples
 from deixis.training.stages import StageContext
 
@@ -62,6 +63,7 @@ def write_labelled_examples(ctx: StageContext) -> None:
     for corpus in CONTRASTS:
         examples += _contrast_examples(labeller, corpus)
     pool = EntityPool.of(titles, types, facts["definition"], store.popularity[np.arange(len(titles))])
+    examples += list(swap_people(examples, pool, ctx.settings.seed))
     examples += make_synthetic_examples(pool, ctx.settings.synthetic_examples, ctx.settings.seed)
     write_examples(examples, ctx.out)
 

@@ -62,6 +62,13 @@ class EntityPool:
         members = self.by_kind[kind]
         return members[int(len(members) * random.random() ** 2.5)]
 
+    def made_up(self, random: Random) -> Segment:
+        """A private person. Never a famous full name, which in real text nearly always means its bearer."""
+        given, family = (random.choice(self.by_kind["Person"]) for _ in range(2))
+        name = f"{given.text.split()[0]} {family.text.split()[-1]}"
+        made_up = Segment(name, Role.NAME, NIL, PERSON)
+        return next((person for person in (given, family) if person.text == name), made_up)
+
 
 def make_synthetic_examples(pool: EntityPool, count: int, seed: int) -> Iterator[Example]:
     random = Random(seed)
@@ -113,11 +120,7 @@ class _TemplateFiller:
         if kind == "anyone":
             kind = random.choice(["private", "Person"])
         if kind == "private":
-            # Never a famous full name, which in real text nearly always means its famous bearer.
-            given, family = (random.choice(pool.by_kind["Person"]) for _ in range(2))
-            name = f"{given.text.split()[0]} {family.text.split()[-1]}"
-            made_up = Segment(name, Role.NAME, NIL, PERSON)
-            return next((person for person in (given, family) if person.text == name), made_up)
+            return pool.made_up(random)
         if kind == "author":
             # A surname that is better known as something else.
             namesake = pool.draw(random.choice(["City", "City", "Corporation", "Country"]), random).text
