@@ -44,7 +44,7 @@ def test_highlights_are_right_after_emoji_nest_and_keep_text_as_text(page):
     page.get_by_role("button", name="Balan", exact=True).press("Enter")
     entity = page.locator("#details").get_by_role("link", name="Balan (band)")
     expect(entity).to_have_attribute("href", "https://en.wikipedia.org/wiki/Balan_(band)")
-    expect(page.locator("#details").get_by_role("button", name="Use")).to_have_count(5)
+    expect(page.locator("#details").get_by_role("button", name="Use")).to_have_count(2)
 
 
 @pytest.mark.parametrize("padding", [0, 140_000])
