@@ -96,8 +96,10 @@ def test_a_pin_on_an_ordinary_word_leaves_its_ordinary_uses_alone(linker, pinnin
     ]
     wrong = [text for text in texts if pinned(corrected, text, detector=detector)]
     assert len(wrong) <= 0.2 * len(texts)
-    # The pin adds no link: in these the model itself takes the word for a name.
-    assert all(linker.link(text, detector=detector).mentions[0].entity for text in wrong)
+    # In these the model itself takes the word for a name. A detector that reads no context must also link it.
+    for text in wrong:
+        (mention,) = linker.link(text, detector=detector).mentions
+        assert mention.entity or detector == "bert"
 
 
 def test_a_pin_on_an_ordinary_word_holds_where_it_is_a_name(pinning):

@@ -81,7 +81,7 @@ def links(linker):
             "The Namibian Broadcasting Corporation (NBC) aired the interview on Sunday.",
             ["Namibian Broadcasting Corporation"] * 2,
         ),
-        missed(
+        (
             "Chelsea may have to sell Gallagher to Spurs this summer.",
             ["Chelsea F.C.", "Conor Gallagher", "Tottenham Hotspur F.C."],
         ),
@@ -146,7 +146,7 @@ def test_each_kind_of_rough_text_mostly_holds(linker):
     ("text", "titles"),
     [
         missed("Wir fahren mit dem Zug nach München.", ["Munich"]),
-        missed("Köln ist eine schöne Stadt.", ["Cologne"]),
+        ("Köln ist eine schöne Stadt.", ["Cologne"]),
         ("Merkels Nachfolger fuhr von München nach Spanien.", ["Angela Merkel", "Munich", "Spain"]),
         ("Les États-Unis et l’Allemagne ont saisi l’ONU.", ["United States", "Germany", "United Nations"]),
         ("Alemania y el Reino Unido piden ayuda a la OTAN.", ["Germany", "United Kingdom", "NATO"]),

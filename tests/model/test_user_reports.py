@@ -87,7 +87,7 @@ def test_a_surname_follows_its_full_name_past_a_more_famous_bearer(link, text, t
 @pytest.mark.parametrize(
     "text",
     [
-        missed("Our plumber, Neil Armstrong, fixed the sink on Tuesday."),
+        "Our plumber, Neil Armstrong, fixed the sink on Tuesday.",
         missed("My new neighbour Margaret Thatcher keeps bees."),
         "Michael Jordan, my dentist, is on holiday.",
         missed("Your electrician is Tom Hanks. Hanks will call at noon."),
@@ -124,7 +124,7 @@ def test_a_private_person_is_linked_to_the_callers_candidate(client, candidate):
         ("Cook sailed to Tahiti.", "James Cook"),
         ("Washington crossed the Delaware.", "George Washington"),
         ("Hamilton won in Monaco.", "Lewis Hamilton"),
-        missed("Tesla moved to New York.", "Nikola Tesla"),
+        ("Tesla moved to New York.", "Nikola Tesla"),
         ("Tesla recalled its cars.", "Tesla, Inc."),
         ("Darwin lies north of Alice Springs.", "Darwin, Northern Territory"),
     ],
