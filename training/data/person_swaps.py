@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from deixis.training.data.corpora import CONTRASTS
-from deixis.training.data.examples import NIL, Example, Role, Segment, join_segments
+from deixis.training.data.examples import NIL, Example, Role, join_segments
 from deixis.training.data.synthetic import PERSON, EntityPool
 
 # A longer text says too much about who the person is.
