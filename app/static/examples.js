@@ -16,6 +16,6 @@ export const EXAMPLES = {
     "Emmanuel Macron a reçu le président du Brésil à Marseille, avant de partir pour Londres. " +
     "Selon Le Monde, Airbus et Renault espèrent signer des contrats en Chine.",
   Español:
-    "Pedro Sánchez viajó ayer a Nueva York para hablar ante las Naciones Unidas. " +
+    "Pedro Sánchez viajó ayer a Nueva York para hablar ante la ONU. " +
     "Mientras tanto, el Real Madrid ganó en Sevilla con dos goles de Kylian Mbappé.",
 };
