@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,8 +24,15 @@ class SuggestedTypes:
     found: Mentions
     ranking: Sequence[Ranked]
     store: Store
+    _by_row: dict[int, Entity] = field(default_factory=dict, init=False)
 
     def entity(self, row: int) -> Entity:
+        """One object for each row: a long reply's repeats would make every garbage collection slow."""
+        if row not in self._by_row:
+            self._by_row[row] = self._typed(row)
+        return self._by_row[row]
+
+    def _typed(self, row: int) -> Entity:
         entity = self.store.entities.entity(row)
         # With no likeliest type either, nothing was withheld: a custom entity's type is the user's to give.
         if entity.types or row not in self._predictions or self.store.types[np.array([row])][0] == UNTYPED:

@@ -143,3 +143,9 @@ def test_a_bulk_job_has_them_in_each_format(deixis, tiny_flags, tiny_linker, tmp
         assert [(row["types"], float(row["salience"])) for row in rows] == [
             (row["types"], row["salience"]) for row in expected.rows()
         ]
+
+
+def test_the_mentions_of_an_entity_share_one_object(tiny_linker):
+    mentions = tiny_linker.link(MIXED, **SENSES).mentions
+    entities = [mention.entity for mention in mentions]
+    assert len(entities) > len(set(entities)) == len(set(map(id, entities)))
