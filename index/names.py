@@ -26,6 +26,7 @@ NOT_IN_KEY = bytes(
 WORD = re.compile(r"[a-z0-9+#]+")
 NOT_IN_WORD_TO_SPACE = bytes.maketrans(NOT_IN_KEY, b" " * len(NOT_IN_KEY))
 NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 
 
 def folded(name: str) -> str:
@@ -85,3 +86,9 @@ def _trigram_bits() -> NDArray[np.uint64]:
     noise = hashlib.shake_256(b"deixis trigrams").digest(TRIGRAM_BUCKETS * NAME_DIMENSIONS // 8)
     bits = np.unpackbits(np.frombuffer(noise, np.uint8)).reshape(TRIGRAM_BUCKETS, NAME_DIMENSIONS)
     return bits.astype(np.uint16).view(np.uint64)
+
+
+def roman_numeral(number: int) -> str:
+    """For a number below 100."""
+    units = ROMAN_UNITS[number % 10]
+    return ROMAN_UNITS[number // 10].translate(str.maketrans("IVX", "XLC")) + units

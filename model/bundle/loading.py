@@ -124,7 +124,10 @@ class Loader:
             search = UnknownNamesSearch(search, self._custom_rows())
             agreement = partial(Agreement, Genders.parse(self.bundle.read(GIVEN_NAMES)))
             components = replace(
-                components, clean=Repairs(self.base_store.aliases, is_word).clean, agreement=agreement
+                components,
+                clean=Repairs(self.base_store.aliases, is_word).clean,
+                ranking=replace(ranking, reads_numbers=True),
+                agreement=agreement,
             )
         return Backend(encoder, heads, search), components
 

@@ -13,6 +13,7 @@ from text_to_num import alpha2digit
 from deixis._shared.arrays import Ints, overlaps
 from deixis.index.aliases import LONGEST_ALIAS, Aliases, AliasSource, alias_score
 from deixis.index.entities import NO_ENTITY
+from deixis.index.names import roman_numeral
 from deixis.model.text.addresses import without_addresses
 from deixis.model.text.cleaning import CleanText, Edit, without_markup
 
@@ -39,7 +40,6 @@ REGNAL = regex.compile(
 )
 # "Gave John the fifth prize": an ordinal with no capital is an adjective if a noun may follow.
 NOUN = regex.compile(r" (?!(?:\w{1,3}|\w+ed)\b)")
-NUMERALS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 # The words of states' official names, and how statistics abbreviate them.
 FULL_STATE_WORDS = """Arab Bolivarian Democratic Federal Federated Islamic Kingdom North People's
 Plurinational Republic South State States United"""
@@ -139,7 +139,7 @@ class Repairs:
             digits = alpha2digit(found["ordinal"].lower(), "en", threshold=0)[:-2]
             if not digits.isdigit() or int(digits) >= 40:
                 continue
-            numeral = "X" * (int(digits) // 10) + NUMERALS[int(digits) % 10]
+            numeral = roman_numeral(int(digits))
             is_adjective = found["ordinal"].islower() and NOUN.match(text, found.end())
             if not is_adjective and self._is_full_name(f"{found['name']} {numeral}"):
                 yield found.start() + 1, found.end(), numeral
