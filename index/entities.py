@@ -42,6 +42,14 @@ class EntityTable:
         self._shown_types = _numbers(table["shown_type"])
         self._keys = tables.mapped_array(cache / "entity_keys.npy")
         self._key_rows = tables.mapped_array(cache / "entity_key_rows.npy")
+        self._former_page_ids, self._former_qids = map(self._former_by_row, ("page_id", "qid"))
+
+    def _former_by_row(self, kind: str) -> dict[int, int]:
+        """The earlier model's ids of this kind, by the rows that they now resolve to."""
+        keys = (key.partition(":") for key in self._former_ids)
+        numbers = [int(number) for its_kind, _, number in keys if its_kind == kind]
+        rows = self.resolve([f"Q{number}" for number in numbers] if kind == "qid" else numbers)
+        return dict(zip(rows.tolist(), numbers, strict=True))
 
     @staticmethod
     def derive(entities_file: Path, redirects_file: Path, cache: Path) -> None:
@@ -74,13 +82,13 @@ class EntityTable:
 
     def entity(self, row: int) -> Entity:
         title = self.title(row)
-        identifier = title.replace(" ", "_")
+        identifier, qid = title.replace(" ", "_"), self._qids[row] or self._former_qids.get(row)
         return Entity(
             id=identifier,
             title=title,
             url=self.url + quote(identifier, safe=";@$!*(),/~:"),
-            page_id=int(self._page_ids[row]) or None,
-            wikidata_id=f"Q{self._qids[row]}" if self._qids[row] else None,
+            page_id=int(self._page_ids[row]) or self._former_page_ids.get(row),
+            wikidata_id=f"Q{qid}" if qid else None,
             types=LINEAGES[self._shown_types[row]],
             description=None if self._descriptions is None else self._descriptions[row].as_py() or None,
         )
