@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from deixis._shared.errors import InputError
 from deixis.index import tables
 from deixis.index.entities import TYPE_COLUMNS, read_entities
-from deixis.model.bundle.manifest import Bundle, preset_file
+from deixis.model.bundle.manifest import RULES, Bundle, preset_file
 from deixis.training.bundling import PRESET
 from deixis.training.data.kb_files import TYPES
 from deixis.training.stages import StageContext
@@ -24,7 +24,7 @@ def keep_types(ctx: StageContext) -> None:
 def keep_ranker(ctx: StageContext, preset: str) -> None:
     keep_files(ctx, [preset_file(preset, "ranker")])
     # The thresholds stage expects scores that are not yet calibrated.
-    kept = Bundle.open(ctx.inputs["earlier"]).preset(preset).model_copy(update={"trust": 1})
+    kept = Bundle.open(ctx.inputs["earlier"]).preset(preset).model_copy(update={"trust": 1, "rules": RULES})
     (ctx.out / PRESET).write_text(kept.model_dump_json())
 
 

@@ -77,8 +77,8 @@ def _ranking(preset: str, run: Callable[..., None], inputs: tuple[str, ...]) -> 
     return _text_stage(f"ranking-{preset}", run, inputs, outputs, (*_LAYERS, "ranker_epochs"))
 
 
-def _thresholds(preset: str, inputs: tuple[str, ...]) -> Stage:
-    inputs = ("examples", *_STORE, "given-names", f"ranking-{preset}", *inputs)
+def _thresholds(preset: str, inputs: tuple[str, ...] = ()) -> Stage:
+    inputs = ("examples", *_STORE, "given-names", "detectors", f"ranking-{preset}", *inputs)
     return _text_stage(f"thresholds-{preset}", partial(tune_thresholds, name=preset), inputs, (PRESET,))
 
 
@@ -135,13 +135,13 @@ STAGES = (
     Stage("tuning", partial(tuning.average, stages=_TUNINGS), (_INITIAL, *_TUNINGS), _NETWORK_FILES, _LAYERS),
     _DESCRIPTION_ENCODER,
     *(_ranking(preset, partial(train_neural_ranker, preset=preset), _RANKER_INPUTS) for preset in PRESETS),
-    *(_thresholds(preset, (_INITIAL, "tuning")) for preset in PRESETS),
     _text_stage(
         "tagging", classical.tag_text, ("examples", _INITIAL, "store", "tuning"), (EXAMPLES,), _LAYERS
     ),
     _text_stage("detectors", classical.train_detectors, ("examples", "tagging"), DETECTOR_FILES),
+    *(_thresholds(preset, (_INITIAL, "tuning")) for preset in PRESETS),
     _ranking(CLASSICAL, classical.train_classical_ranker, ("detectors",)),
-    _thresholds(CLASSICAL, ("detectors",)),
+    _thresholds(CLASSICAL),
 )
 # It keeps the ids of the earlier model's entities.
 _UPDATED_KB = replace(_KB, inputs=(*_KB.inputs, "earlier"))
@@ -181,6 +181,12 @@ NETWORKS_ONLY = tuple(
 )
 
 
+def _kept_ranker(preset: str) -> Stage:
+    stage = next(stage for stage in STAGES if stage.name == f"ranking-{preset}")
+    run = partial(kept_stages.keep_ranker, preset=preset)
+    return replace(stage, run=run, inputs=("earlier",), settings=())
+
+
 def _fine_tuning(entities: Sequence[Stage]) -> tuple[Stage, ...]:
     """One round of tuning for an earlier model's network and rankers, after the stages of its entities.
 
@@ -189,7 +195,6 @@ def _fine_tuning(entities: Sequence[Stage]) -> tuple[Stage, ...]:
     by_name = {stage.name: stage for stage in STAGES}
     tune = partial(tuning.tune, without_fold=FOLDS, start=_INITIAL)
     rankers = (by_name[f"ranking-{preset}"] for preset in PRESETS)
-    classical_ranker = partial(kept_stages.keep_ranker, preset=CLASSICAL)
     return (
         *entities,
         _EXAMPLES,
@@ -201,7 +206,7 @@ def _fine_tuning(entities: Sequence[Stage]) -> tuple[Stage, ...]:
         *(_REPLACEMENTS[name] for name in ("description-encoder", "detectors")),
         *(_out_of_fold(fold, is_by_earlier_network=True) for fold in range(FOLDS)),
         *(replace(stage, inputs=(*stage.inputs, "earlier")) for stage in rankers),
-        replace(by_name[f"ranking-{CLASSICAL}"], run=classical_ranker, inputs=("earlier",), settings=()),
+        _kept_ranker(CLASSICAL),
         *(stage for stage in STAGES if stage.name.startswith("thresholds")),
     )
 
@@ -211,6 +216,12 @@ FINE_TUNING, FINE_TUNING_ON_KEPT_ENTITIES = (
     _fine_tuning([stage for stage in stages if stage.name in _ENTITY_STAGES])
     for stages in (ENTITIES_ONLY, NETWORKS_ONLY)
 )
+
+
+def with_kept_rankers(stages: Sequence[Stage]) -> tuple[Stage, ...]:
+    """Stages of fine-tuning that copy the earlier model's rankers, and so need no predictions."""
+    kept = {stage.name: stage for stage in map(_kept_ranker, PRESETS)}
+    return tuple(kept.get(stage.name, stage) for stage in stages if not stage.name.startswith("out-of-fold"))
 
 
 def make_runner(

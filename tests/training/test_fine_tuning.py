@@ -11,6 +11,8 @@ import tiny_world
 from deixis import Linker
 from deixis.model.bundle.manifest import Bundle
 from deixis.training.bundling import train_bundle
+from deixis.training.kb.from_data.articles import choose_articles
+from deixis.training.kb.from_data.links import Links
 from deixis.training.recipe import FINE_TUNING, FINE_TUNING_ON_KEPT_ENTITIES, make_runner, runner_on_bundle
 
 WELL_KNOWN = """title\ttype\tfame\tdescription\taliases\ttickers\tformer_titles\tconfirmed
@@ -62,6 +64,18 @@ def test_every_earlier_id_still_resolves(tuned, load_tiny):
     assert {old: new for old, new in titles.items() if old != new} == {"Kedor (firm)": "Kedor Holdings"}
 
 
+def test_an_article_keeps_the_ids_that_the_data_lists_under_its_redirect(tiny, tmp_path):
+    data = shutil.copytree(tiny / "data", tmp_path / "data")
+    table = data / "wikipedia" / "entities.tsv.xz"
+    listed, moved = b"Balan (town)\t1\tQ1\t", b"Balan City\t1\tQ1\t1\tunconfirmed\nBalan (town)\t\t\t"
+    assert listed in (rows := lzma.decompress(table.read_bytes()))
+    table.write_bytes(lzma.compress(rows.replace(listed, moved)))
+    links = Links.open(tiny_world.runner(tiny, tiny / "work").result("links"))
+    articles = choose_articles(data, links, tiny_world.TITLES, {"Balan City": "Balan (town)"})
+    town = articles.metadata["Balan (town)"]
+    assert (town.page_id, town.qid, articles.redirects["Balan City"]) == (1, 1, "Balan (town)")
+
+
 def test_a_layer_follows_an_entity_that_was_merged(tuned, deixis, tiny, tmp_path):
     (tmp_path / "entities.csv").write_text("id,name,same_as\nk-1,Kedor Group,Kedor (firm)\n")
     (tmp_path / "corrections.csv").write_text("name,entity\nNovik,Kedor (firm)\n")
@@ -74,6 +88,18 @@ def test_a_layer_follows_an_entity_that_was_merged(tuned, deixis, tiny, tmp_path
     added, corrected = (Linker.load(tmp_path / name, cache_dir=tiny / "cache") for name in ("add", "correct"))
     assert added.entity("Kedor Holdings").id == "k-1"
     assert corrected.link("Then the band Novik played a song.").mentions[0].entity.title == "Kedor Holdings"
+
+
+def test_the_rankers_can_be_kept_while_the_network_is_tuned(deixis, tiny, tmp_path):
+    flags = ["--data", tiny / "data", "--model", tiny / "bundle", "--out", tmp_path / "out", "--keep-rankers"]
+    flags += ["--networks-only", "--tuning-passes", 0.003, "--device", "cpu", "--cache-dir", tiny / "cache"]
+    with pytest.raises(SystemExit, match="needs --fine-tune"):
+        deixis("train", *flags)
+    deixis("train", "--fine-tune", *flags)
+    before, after = (Bundle.open(folder).manifest.sha256 for folder in (tiny / "bundle", tmp_path / "out"))
+    changed = {name for name in before if before[name] != after[name]}
+    assert "default.heads.safetensors" in changed
+    assert not any("ranker" in name for name in changed)
 
 
 def test_with_kept_entities_it_learns_another_language(tiny, load_tiny, tmp_path):

@@ -71,6 +71,9 @@ def train(
             help="Tune the networks of --model, and give it the data's entities unless --networks-only.",
         ),
     ] = False,
+    keep_rankers: Annotated[
+        bool, Option("--keep-rankers", help="For --fine-tune: leave the rankers of --model as they are.")
+    ] = False,
 ) -> None:
     """Train the default model, the paper's model, or an HMM detector."""
     if detector == "hmm":
@@ -81,6 +84,8 @@ def train(
         raise InputError("Name the training data's folder with --data. FILES are for --detector hmm.")
     if entities_only and (networks_only or fine_tune):
         raise InputError("--entities-only trains no network, so leave out --networks-only and --fine-tune.")
+    if keep_rankers and not fine_tune:
+        raise InputError("--keep-rankers needs --fine-tune, since a ranker suits only its own network.")
     if not all(map(find_spec, ("scipy", "torch"))):
         raise InputError("Training needs the 'train' extra. Install Deixis with it.")
     from deixis.model.bundle.cache import Cache
@@ -120,6 +125,7 @@ def train(
 
         if fine_tune:
             stages = recipe.FINE_TUNING_ON_KEPT_ENTITIES if networks_only else recipe.FINE_TUNING
+            stages = recipe.with_kept_rankers(stages) if keep_rankers else stages
         else:
             stages = recipe.ENTITIES_ONLY if entities_only else recipe.NETWORKS_ONLY if networks_only else ()
         earlier = Bundle.open(model) if stages or model else None
