@@ -17,7 +17,7 @@ from deixis.model.bundle.cache_parts import Lease, delete_unless_leased, lease_i
 from deixis.model.bundle.manifest import Bundle, LoadedLayer, fingerprint
 
 # Raise this whenever the code that derives a part changes what it writes.
-CACHE_VERSION = 9
+CACHE_VERSION = 10
 KEPT_SECONDS = 30 * 24 * 3600
 FINGERPRINT = "[0-9a-f]" * 16
 LAYER_RECORD = TypeAdapter(LoadedLayer)

@@ -69,8 +69,7 @@ class Preset(BaseModel):
     # The least probability of a concept's span. None for a preset that finds no concepts.
     concept_threshold: float | None = None
     features: FeatureNames = FORMAT_1_FEATURES
-    # The version of the rules around the networks. From 2 on, damaged text is repaired before them, known
-    # names are not searched for, and a document's names are made to agree after them.
+    # The version of the rules around the networks. docs/formats.md lists what version 2 adds.
     rules: int = 1
     scores: dict[str, float] = {}
 

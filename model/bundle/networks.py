@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from deixis._shared.arrays import Floats
 from deixis.index.custom.entities import PSEUDO_COUNTS
 from deixis.index.store import Store
 from deixis.model.bundle.encoder_loading import EncoderPlan
@@ -19,6 +20,7 @@ from deixis.model.linking.scorers import ByRanker, Scorer, ranker_probabilities
 from deixis.model.runtime.networks.in_onnx import onnx_runner
 from deixis.model.runtime.networks.weights import load_weights, read_checked_weights
 from deixis.model.text.casing import Recaser
+from deixis.model.text.shapes import with_blends
 from deixis.model.text.windows import WindowTokenizer
 
 
@@ -39,7 +41,12 @@ class Networks:
                 "This model holds its own encoder, so the encoder folder is not used."
             )
         path, digests = self.bundle.path(WEIGHTS), self.bundle.digests(ENCODER_FILES)
-        return EncoderPlan(lambda: (path.parent, read_packed(path)), digests, self.bundle.preset(preset).taps)
+
+        def read() -> tuple[Path, dict[str, Floats]]:
+            weights = read_packed(path)
+            return path.parent, weights | {"shapes.weight": with_blends(weights["shapes.weight"])}
+
+        return EncoderPlan(read, digests, self.bundle.preset(preset).taps)
 
     def heads(self, preset: str, width: int, device: str) -> ReadsMentions:
         """They run in the same runtime as the encoder, so that its states need no copying."""
@@ -53,8 +60,9 @@ class Networks:
 
     def detector(self, preset: str, folder: Path, base: Store | None, joined: Store | None) -> BertDetector:
         """`folder` is the encoder's. The stores are the bundle's, without and with the custom entities."""
-        lower_case, hides_paths = read_config(folder)["lower_case"], self.bundle.preset(preset).rules > 1
-        return BertDetector(WindowTokenizer(folder / VOCABULARY, lower_case, hides_paths), joined)
+        lower_case, has_rules = read_config(folder)["lower_case"], self.bundle.preset(preset).rules > 1
+        tokenizer = WindowTokenizer(folder / VOCABULARY, lower_case, hides_paths=has_rules)
+        return BertDetector(tokenizer, joined, recaser=self.recaser() if has_rules else None)
 
     def scorer(self, preset: str) -> Scorer:
         path, features = self.bundle.path(preset_file(preset, "ranker")), self.bundle.preset(preset).features

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from deixis._shared.arrays import Ints
+from deixis._shared.languages import ENGLISH
 from deixis.index.store import Store
 from deixis.model.detection.mentions import Mentions
 from deixis.model.runtime.steps import EncodeStep, Task
+from deixis.model.text.casing import Recaser
 from deixis.model.text.windows import Passage, WindowTokenizer
 
 
@@ -23,16 +25,20 @@ class BertDetector:
     tokenizer: WindowTokenizer
     store: Store | None = None
     concept_threshold: float | None = None
+    # It knows the usual letter case of English words.
+    recaser: Recaser | None = None
 
     def detect(self, text: str, spans: Ints, dictionary_matches: Ints) -> Task[Mentions]:
         store, threshold = self.store, self.concept_threshold
         passages = [
             Passage(text, window, spans, dictionary_matches, store=store, concept_threshold=threshold)
-            for window in self.tokenizer.windows(text)
+            for window in self.tokenizer.windows(text, self.recaser)
         ]
         parts = yield EncodeStep(passages)
         concepts = None if threshold is None else Mentions.join([part.concepts for part in parts])
         return replace(Mentions.join(parts), concepts=concepts)
 
     def in_language(self, language: str) -> "BertDetector":
-        return replace(self, store=self.store.in_language(language)) if self.store else self
+        if language == ENGLISH:
+            return self
+        return replace(self, store=self.store and self.store.in_language(language), recaser=None)

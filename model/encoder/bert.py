@@ -12,7 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from deixis._shared.arrays import Floats, Ints, expand_ranges
 from deixis.model.runtime.networks.in_torch import upload
-from deixis.model.text.shapes import SHAPE_STEP, SHAPES
+from deixis.model.text.shapes import SHAPE_STEP
 
 # A GPU attends over windows of about one length at once. A CPU gains nothing from that.
 LENGTH_STEP = {"cpu": 1, "cuda": 32}
@@ -115,7 +115,8 @@ class Bert(nn.Module):
             self.words = nn.Embedding(*weights["words.weight"].shape)
             self.positions = nn.Embedding(*weights["positions.weight"].shape)
             # Embeddings of word shapes, which a published BERT lacks.
-            self.shapes = nn.Embedding(SHAPES, config["hidden_size"]) if "shapes.weight" in weights else None
+            shapes = weights.get("shapes.weight")
+            self.shapes = None if shapes is None else nn.Embedding(*shapes.shape)
             self.norm = nn.LayerNorm(config["hidden_size"], config["layer_norm_eps"])
         self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()}, assign=True)
 

@@ -1,4 +1,4 @@
-"""Truecasing: restores letter case to text in capitals or lower case, which a cased BERT misreads."""
+"""Truecasing: restores the usual letter case to text that is in capitals or in lower case."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -40,12 +40,20 @@ class Recaser:
     def recase(self, text: str) -> str:
         """Change only letter case, so that every offset still holds."""
         prose = HANDLE.sub(lambda handle: " " * len(handle[0]), text)
-        inner = (FIRST_WORD.sub("", sentence) for sentence in SENTENCE.findall(prose))
-        writer_skips_capitals = not any(map(CAPITALISED.search, inner))
+        writer_skips_capitals = skips_capitals(prose)
         recased = list(SENTENCE.sub(lambda found: self._sentence(found[0], writer_skips_capitals), prose))
         for handle in HANDLE.finditer(text):
             recased[handle.start() : handle.end()] = handle[0]
         return "".join(recased)
+
+    def with_capitals(self, text: str) -> str:
+        """Where the writer skips capitals, each word in lower case gets its usual ones. Offsets hold."""
+
+        def capitalised(sentence: regex.Match[str]) -> str:
+            words = WORD.findall(sentence[0])
+            return self._respelt(sentence[0], words, [word.islower() for word in words])
+
+        return SENTENCE.sub(capitalised, text) if skips_capitals(text) else text
 
     def _sentence(self, sentence: str, writer_skips_capitals: bool) -> str:
         words = WORD.findall(sentence)
@@ -54,6 +62,9 @@ class Recaser:
             needs_recasing = [
                 is_upper or word.islower() for word, is_upper in zip(words, needs_recasing, strict=True)
             ]
+        return self._respelt(sentence, words, needs_recasing)
+
+    def _respelt(self, sentence: str, words: list[str], needs_recasing: list[bool]) -> str:
         if not any(needs_recasing):
             return sentence
         usual = self._usual_forms(words)
@@ -97,6 +108,11 @@ class Recaser:
             if pairs[i]:
                 usual[i : i + 2] = pairs[i].split(" ")
         return usual
+
+
+def skips_capitals(text: str) -> bool:
+    """Whether no word is capitalised but the first of a sentence."""
+    return not any(CAPITALISED.search(FIRST_WORD.sub("", found[0])) for found in SENTENCE.finditer(text))
 
 
 def upper_case(text: str) -> str:

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from deixis._shared.arrays import Bools, Ints
+from deixis._shared.arrays import Bools, Floats, Ints
 
 # No letters, lower case, capitalised, upper case, mixed.
 CASES = 5
@@ -29,6 +29,16 @@ def token_shapes(text: str, starts: Ints, ends: Ints) -> Ints:
     gap = np.where(breaks > 0, 2 + np.minimum(breaks, 2), np.minimum(starts - before + tabs, 2))
     shapes: Ints = case * GAPS + gap
     return shapes
+
+
+def blended(inputs: Ints, other_shapes: Ints) -> Ints:
+    """Input ids whose tokens are read as halfway between their own shapes and these."""
+    return inputs + SHAPE_STEP * SHAPES * (1 + other_shapes)
+
+
+def with_blends(embeddings: Floats) -> Floats:
+    """The shapes' embeddings, and then the mean of each two, in the rows that `blended` refers to."""
+    return np.concatenate([embeddings, *((embeddings + other) / 2 for other in embeddings)])
 
 
 @cache

@@ -12,7 +12,8 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 from deixis._shared.arrays import Bools, Ints
 from deixis.index.store import Store
 from deixis.model.text.addresses import without_addresses, without_paths
-from deixis.model.text.shapes import SHAPE_STEP, token_shapes
+from deixis.model.text.casing import Recaser
+from deixis.model.text.shapes import SHAPE_STEP, blended, token_shapes
 
 WINDOW_TOKENS = 254
 OVERLAP_TOKENS = 32
@@ -105,7 +106,7 @@ class WindowTokenizer:
         """Whether the word is a single token of the vocabulary."""
         return len(self._tokenizer.encode(word).ids) == 1
 
-    def windows(self, text: str) -> list[Window]:
+    def windows(self, text: str, recaser: Recaser | None = None) -> list[Window]:
         """Split the text into windows whose cores cover it exactly once. Blank text gives one window."""
         text = self._readable(text)
         # Unlike `encode`, the batch form lets other threads run.
@@ -122,6 +123,9 @@ class WindowTokenizer:
         break_ends = [match.end() for match in self.hard_break.finditer(text)]
         follows_break[np.searchsorted(starts, break_ends)] = True
         tokens = self._inputs(text, tokens, starts, ends)
+        if recaser and (usual := recaser.with_capitals(text)) != text:
+            # The usual case is only a guess. Taken for the writer's, it makes names of rare words.
+            tokens = blended(tokens, token_shapes(usual, starts, ends))
 
         ranges = list(_token_ranges(is_word_start))
         boundaries = [int(starts[(low + high) // 2]) for (_, high), (low, _) in pairwise(ranges)]

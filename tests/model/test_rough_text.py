@@ -46,7 +46,7 @@ def links(linker):
             ["Oslo", "Munich", "Riga", "Prague"],
         ),
         ("Our foreign secretary, David Cameron, spoke.", ["David Cameron"]),
-        missed(
+        (
             "I just saw billie eilish and lorde on tiktok and took an uber home",
             ["Billie Eilish", "Lorde", "TikTok", "Uber"],
         ),
@@ -133,13 +133,15 @@ def test_each_kind_of_rough_text_mostly_holds(linker):
     script = Path(__file__).parents[2] / "benchmarks" / "text_kinds.py"
     holds = runpy.run_path(str(script))["holds"]
     cases = list(map(json.loads, script.with_suffix(".jsonl").read_bytes().splitlines()))
-    variants, counter_examples = defaultdict(list), []
+    variants, counter_examples = defaultdict(list), defaultdict(list)
     for case, result in zip(cases, linker.link_many(case["text"] for case in cases), strict=True):
-        outcomes = counter_examples if case["counter"] else variants[case["kind"]]
-        outcomes.append(holds(case, result.mentions, linker))
+        outcomes = counter_examples if case["counter"] else variants
+        outcomes[case["kind"]].append(holds(case, result.mentions, linker))
     rates = {kind: mean(outcomes) for kind, outcomes in variants.items()}
     assert {kind: rate for kind, rate in rates.items() if rate < 0.5} == {}
-    assert mean(rates.values()) >= 0.88 and mean(counter_examples) >= 0.8
+    assert mean(rates.values()) >= 0.88 and mean(map(mean, counter_examples.values())) >= 0.8
+    assert min(rates["a name with a version"], rates["a brand in lower case"]) >= 0.9
+    assert mean(counter_examples["text with no names"]) >= 0.95
 
 
 @pytest.mark.parametrize(

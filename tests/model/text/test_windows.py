@@ -1,11 +1,13 @@
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny_world import write_encoder
 
 from deixis.model.text.casing import Recaser, count_forms
+from deixis.model.text.shapes import SHAPE_STEP, SHAPES, with_blends
 from deixis.model.text.windows import WINDOW_TOKENS, WindowTokenizer
 
 RECASER = Recaser(
@@ -43,7 +45,7 @@ def test_a_word_at_a_border_has_context_on_both_sides(tokenizer):
 @given(st.text())
 def test_recasing_moves_no_offset(text):
     for variant in (text, text.upper(), text.lower()):
-        assert len(RECASER.recase(variant)) == len(variant)
+        assert len(RECASER.recase(variant)) == len(RECASER.with_capitals(variant)) == len(variant)
 
 
 @pytest.mark.parametrize("change", [str.upper, str.lower, str])
@@ -67,6 +69,23 @@ def test_recasing_restores_ordinary_case(change):
 )
 def test_only_a_writer_who_skips_capitals_is_given_them(text, expected):
     assert RECASER.recase(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "usual"),
+    [
+        ("trains run to portugal", "Trains run to Portugal"),
+        ("So the TRAINS run to portugal", "So the TRAINS run to Portugal"),
+        ("trains run to Lisbon. so do those to portugal", "trains run to Lisbon. so do those to portugal"),
+    ],
+)
+def test_a_word_without_its_capital_is_read_halfway_between_both_spellings(tmp_path, text, usual):
+    tokenizer = WindowTokenizer(write_encoder(tmp_path) / "vocab.txt", lower_case=True)
+    embeddings = np.random.default_rng(0).standard_normal((SHAPES, 4))
+    (read,), (written,), (meant,) = (tokenizer.windows(text, RECASER), *map(tokenizer.windows, (text, usual)))
+    assert (read.tokens % SHAPE_STEP == written.tokens % SHAPE_STEP).all()
+    halfway = (embeddings[written.tokens // SHAPE_STEP] + embeddings[meant.tokens // SHAPE_STEP]) / 2
+    assert with_blends(embeddings)[read.tokens // SHAPE_STEP] == pytest.approx(halfway)
 
 
 def test_a_later_window_opens_with_the_start_of_its_document_but_reads_no_word_there(tokenizer):
