@@ -79,7 +79,7 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
     if components.agreement:
         limits = partial(allowed_at, request, clean)
         ranked = components.agreement(clean.text, ranked, store, components.threshold, limits).agreed()
-    corrector = Corrector(clean.text, active, components.threshold, options.detector == "bert")
+    corrector = Corrector(text, clean, active, components.threshold, options.detector == "bert")
     if not request.has_spans:
         ranked = corrector.with_pinned_spans(ranked)
     if options.concepts:

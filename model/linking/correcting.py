@@ -14,6 +14,7 @@ from deixis.index.names import name_key
 from deixis.model.detection.mentions import DETECTED
 from deixis.model.linking.adapter import name_of
 from deixis.model.linking.calibration import Ranked, spans_of
+from deixis.model.text.cleaning import CleanText
 
 PERSON, MISC = map(MENTION_TYPES.index, ("PERSON", "MISC"))
 
@@ -22,12 +23,19 @@ class Corrector:
     """Applies the corrections that are active in one text."""
 
     def __init__(
-        self, text: str, active: ActiveCorrections, threshold: float, detector_reads_context: bool
+        self,
+        written: str,
+        clean: CleanText,
+        active: ActiveCorrections,
+        threshold: float,
+        detector_reads_context: bool,
     ) -> None:
-        self._text, self._active, self._threshold = text, active, threshold
+        """The mentions' offsets are in `clean`, which was made from the `written` text."""
+        self._written, self._clean, self._text = written, clean, clean.text
+        self._active, self._threshold = active, threshold
         self._detector_reads_context = detector_reads_context
-        self._matches = PhraseMatcher.find_all(text, active.matchers)
-        self._in_phrases = {span for matcher in active.enclosed_matchers for span in matcher.find(text)}
+        self._matches = PhraseMatcher.find_all(clean.text, active.matchers)
+        self._in_phrases = {span for matcher in active.enclosed_matchers for span in matcher.find(clean.text)}
         self._matched_spans = {*map(tuple, self._matches.tolist()), *self._in_phrases}
 
     def with_pinned_spans(self, names: list[Ranked]) -> list[Ranked]:
@@ -80,7 +88,10 @@ class Corrector:
         return bool(len(ranked.scores) and ranked.scores.max() >= self._threshold)
 
     def _key(self, ranked: Ranked) -> str:
-        return name_key(name_of(self._text, ranked))
+        """A correction may spell the name as the caller did, or as it was repaired."""
+        start, end = self._clean.original(ranked.start, ranked.end)
+        written = name_key(name_of(self._written, replace(ranked, start=start, end=end)))
+        return written if written in self._active.names else name_key(name_of(self._text, ranked))
 
 
 def _longest_first(span: tuple[int, int]) -> tuple[int, int]:

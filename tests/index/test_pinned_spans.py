@@ -7,6 +7,7 @@ import pytest
 
 from deixis import Linker
 from deixis.index.custom.corrections import Correction, Corrections
+from deixis.index.entities import NO_ENTITY
 from deixis.model.bundle.manifest import CASING, Bundle
 from deixis.model.text.casing import Recaser
 
@@ -119,3 +120,16 @@ def test_a_pin_on_an_ordinary_word_holds_where_it_is_a_name(pinning):
 def test_a_pinned_name_is_not_the_concept_that_is_spelled_like_it(pinning):
     text = "The shell of the egg is thin, and the bill was passed by the senate."
     assert pinned(pinning("Shell", "Bill", "Egg"), text, concepts=True) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "repaired"), [("Orwell, George", "George Orwell"), ("Henry the Eighth", "Henry VIII")]
+)
+def test_a_name_is_blocked_as_it_is_written_or_as_it_is_repaired(linker, written, repaired):
+    text = f"Subject: {written}."
+    assert [mention.entity.title for mention in linker.link(text).mentions] == [repaired]
+    for name in (written, repaired):
+        blocking = Linker(replace(linker._engine, corrections=Corrections([(Correction(name), NO_ENTITY)])))
+        assert [(mention.text, mention.entity) for mention in blocking.link(text).mentions] == [
+            (written, None)
+        ]
