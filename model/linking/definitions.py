@@ -7,12 +7,13 @@ import regex
 from deixis.index.names import name_key
 
 TICKER = r"(?P<ticker>(?i:ticker(?: symbol)?|symbol):? )"
+HEREAFTER = r"(?:(?:here(?:in)?after|henceforth)(?: referred to as| called)?,? )?(?:the )?"
 OPENING = regex.compile(
-    rf"(?r)(?:\s*[(\[]\s*(?:{TICKER}|(?P<label>[\w ]{{2,16}}):\s*)?|,? {TICKER}|,? or )"
+    rf"(?r)(?:\s*[(\[]\s*(?:{TICKER}|(?P<label>[\w ]{{2,16}}):\s*|{HEREAFTER})|,? {TICKER}|,? or )"
     r"[\"“$]?$"
 )
 CLOSING = regex.compile(r"[\"”]?\s*[)\],;.]")
-LONGEST_OPENING, LONGEST_NAME = 24, 120
+LONGEST_OPENING, LONGEST_NAME = 40, 120
 # An acronym may leave out a word this short, such as "of" or "for".
 LONGEST_FUNCTION_WORD = 3
 
@@ -33,7 +34,7 @@ class Definition:
 def definition_at(text: str, start: int, end: int) -> Definition | None:
     """What may define the acronym in this span."""
     opening = OPENING.search(text, max(0, start - LONGEST_OPENING), start)
-    if not (opening and CLOSING.match(text, end)):
+    if not (opening and (opening["ticker"] or CLOSING.match(text, end))):
         return None
     before = text[max(0, opening.start() - LONGEST_NAME) : opening.start()]
     spelled_out = _spelled_out(name_key(text[start:end]), before)
