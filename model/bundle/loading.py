@@ -29,7 +29,8 @@ from deixis.model.linking.ranking import Ranking
 from deixis.model.runtime.devices import resolve_device, usable_cores
 from deixis.model.text.casing import Recaser
 from deixis.model.text.cleaning import clean_text
-from deixis.model.text.repairs import Repairs
+from deixis.model.text.known_names import KnownNames
+from deixis.model.text.repairs import repaired
 
 
 @dataclass
@@ -122,12 +123,12 @@ class Loader:
         )
         if preset.rules > 1:
             search = UnknownNamesSearch(search, self._custom_rows())
-            agreement = partial(Agreement, Genders.parse(self.bundle.read(GIVEN_NAMES)))
+            genders = Genders.parse(self.bundle.read(GIVEN_NAMES))
             components = replace(
                 components,
-                clean=Repairs(self.base_store.aliases, is_word).clean,
-                ranking=replace(ranking, reads_numbers=True),
-                agreement=agreement,
+                clean=partial(repaired, KnownNames(self.base_store, is_word, genders.by_given_name)),
+                ranking=replace(ranking, tries_other_forms=True),
+                agreement=partial(Agreement, genders),
             )
         return Backend(encoder, heads, search), components
 

@@ -13,7 +13,7 @@ from deixis.index.store import Store
 from deixis.model.linking.blocks import Block
 from deixis.model.linking.calibration import Ranked, calibrated
 from deixis.model.linking.candidates import NEIGHBOURS, find_candidates, known_names
-from deixis.model.linking.numbered_names import with_numbered_names
+from deixis.model.linking.other_forms import with_other_forms
 from deixis.model.linking.pair_vectors import DecodedVectors
 from deixis.model.linking.scorers import ByRanker, Scorer
 from deixis.model.runtime.steps import RankStep
@@ -32,8 +32,8 @@ class Ranking:
     inverse_temperature: float = 1
     # The same scorer on a GPU, for many blocks at once.
     on_device: ByRanker | None = None
-    # Whether a name that ends in a number also gets the entities of its other spellings.
-    reads_numbers: bool = False
+    # Whether a name that the alias table lacks is looked up in other forms, such as without its version.
+    tries_other_forms: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ def rank_blocks(steps: Sequence[BlockStep], neighbours: Sequence[Ints]) -> list[
         store, ranking = steps[group[0]].store, steps[group[0]].ranking
         on_device = ranking.on_device if len(group) > 1 else None
         block = Block.join([steps[i].block for i in group])
-        if ranking.reads_numbers:
+        if ranking.tries_other_forms:
             # After the search, so that these guesses still have the nearest entities as rivals.
-            block = with_numbered_names(block, store)
+            block = with_other_forms(block, store)
         read_vectors = on_device.read_vectors if on_device else DecodedVectors.read
         pairs = find_candidates(block, np.concatenate([neighbours[i] for i in group]), store, read_vectors)
         scores = (on_device or ranking.scorer)(block, pairs, store)

@@ -68,7 +68,8 @@ def test_an_article_keeps_the_ids_that_the_data_lists_under_its_redirect(tiny, t
     data = shutil.copytree(tiny / "data", tmp_path / "data")
     table = data / "wikipedia" / "entities.tsv.xz"
     listed, moved = b"Balan (town)\t1\tQ1\t", b"Balan City\t1\tQ1\t1\tunconfirmed\nBalan (town)\t\t\t"
-    assert listed in (rows := lzma.decompress(table.read_bytes()))
+    rows = lzma.decompress(table.read_bytes())
+    assert listed in rows
     table.write_bytes(lzma.compress(rows.replace(listed, moved)))
     links = Links.open(tiny_world.runner(tiny, tiny / "work").result("links"))
     articles = choose_articles(data, links, tiny_world.TITLES, {"Balan City": "Balan (town)"})

@@ -7,14 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deixis.model.text.repairs import Repairs
 from deixis.model.text.windows import NO_SPANS
 
 
 @pytest.fixture(scope="module")
 def clean(linker):
-    engine = linker._engine
-    return Repairs(engine.store.aliases, engine.components().detector.tokenizer.is_word).clean
+    return linker._engine.components().clean
 
 
 @pytest.mark.parametrize(
@@ -23,6 +21,11 @@ def clean(linker):
         ("Farms in Uganda7 and Peru21,22 grew.", "Farms in Uganda and Peru grew."),
         ("by Cate Blanchett9 in KÃ–LN", "by Cate Blanchett in KÖLN"),
         ("says UNICEF14, and Oxfam³", "says UNICEF, and Oxfam"),
+        ("as Kant², and Hume³˒⁴ say", "as Kant, and Hume say"),
+        ("⁶Ghanaᵃ, Nepal^2 and Crohn's disease14", "Ghana, Nepal and Crohn's disease"),
+        ("by Zadie SmithOn sale now", "by Zadie Smith\nOn sale now"),
+        ("Orwell, George. Essays; Gogh, Vincent van, 12", "George Orwell. Essays; Vincent van Gogh, 12"),
+        ("Lewis, C. S. The Four Loves\nDowney, Robert, Jr.", "C. S. Lewis The Four Loves\nRobert Downey Jr."),
         ("ErdoÄŸan met BjÃ¶rk in SÃ£o Paulo â€” twice", "Erdoğan met Björk in São Paulo — twice"),
         ("MedellÃ\xadn and CancÃƒÂºn", "Medellín and Cancún"),
         ("Top storiesBarack Obama", "Top stories\nBarack Obama"),
@@ -50,6 +53,9 @@ def test_damage_is_repaired(clean, damaged, repaired):
         "Auth0 and Trading212 have no footnotes.",
         "The genes Notch1, Sox2 and Oct4 have none, and neither have Cas12 and Room7.",
         "He handed John the 12th copy, and Charles the fifth prize.",
+        "It has 40 km², ¹⁴C and x^2, and an mp3.",
+        "We flew to London, Jack. London, Jack said, is far. Jordan, Michael Palin wrote, is hot.",
+        "Present: James, Henry, Ana and Li. Hamilton, Victoria. Paris, Texas.",
         "See https://example.org/Kenya12/newsToday.",
     ],
 )
@@ -73,7 +79,11 @@ def test_a_reordered_name_is_one_mention_with_the_callers_spelling(linker):
 PARTS = ["Kenya", "12", "²", "Ã©", "Ãƒ", "Â©", "news", "Berlin", " ", "&amp;", "-\n", " the Tenth", "Louis"]
 
 
-@given(st.lists(st.sampled_from([*PARTS, "Korea", ", Rep.", "\xad", "😀"]), max_size=12).map("".join))
+@given(
+    st.lists(st.sampled_from([*PARTS, "Austen", ", Jane", "Korea", ", Rep.", "\xad", "😀"]), max_size=12).map(
+        "".join
+    )
+)
 def test_every_character_maps_back_in_order(clean, text):
     cleaned = clean(text, NO_SPANS)
     places = [cleaned.original(i, i + 1) for i in range(len(cleaned.text))]

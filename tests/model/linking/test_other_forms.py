@@ -5,16 +5,17 @@ import pytest
 
 from deixis.index import tables
 from deixis.index.aliases import AliasTable
-from deixis.index.entity_types import ENTITY_TYPES
+from deixis.index.entity_types import ENTITY_TYPES, MENTION_TYPES
 from deixis.index.names import roman_numeral
 from deixis.model.detection.mentions import ATTRIBUTES, DETECTED, Mentions
 from deixis.model.linking.blocks import make_blocks
-from deixis.model.linking.numbered_names import with_numbered_names
+from deixis.model.linking.other_forms import with_other_forms
 from deixis.training.kb.alias_counts import AliasCounts, write_counted
 
 ENTITIES = {
     "Kedor (car)": "Vehicle",
     "Kedor (editor)": "SoftwareApplication",
+    "Kedor (firm)": "Corporation",
     "Kedor (town)": "City",
     "Kedor 7": "SoftwareApplication",
     "Kedor XLII": "SportsEvent",
@@ -35,7 +36,7 @@ def store(tmp_path_factory):
     return SimpleNamespace(aliases=AliasTable.open(folder), types=types)
 
 
-def test_a_name_gets_its_sequel_or_else_the_products_that_it_is_a_version_of(store):
+def test_an_unknown_name_gets_the_entities_that_its_number_or_legal_form_allows(store):
     expected = {
         "Novik 4": {"Novik IV"},
         "Kedor 3": PRODUCTS,
@@ -47,13 +48,17 @@ def test_a_name_gets_its_sequel_or_else_the_products_that_it_is_a_version_of(sto
         "Kedor 4o": PRODUCTS,
         "Kedor 3 Road": set(),
         "Balan 3": set(),
+        "Kedor Oyj": {"Kedor (firm)"},
+        "Kedor KY": set(),
     }
     text, lengths = "\n".join(expected), np.array(list(map(len, expected)))
     ends, ones = np.cumsum(lengths + 1) - 1, np.ones(len(lengths))
     attributes = np.zeros(len(ones), ATTRIBUTES)
-    mentions = Mentions(ends - lengths, ends, DETECTED * ones, ones, ones, ones, attributes)
+    kinds = ["LOCATION" if name == "Kedor KY" else "ORGANIZATION" for name in expected]
+    types = np.equal.outer(kinds, MENTION_TYPES)
+    mentions = Mentions(ends - lengths, ends, DETECTED * ones, ones, types, ones, attributes)
     ((_, block),) = make_blocks(text, mentions, store.aliases, "hybrid", [None] * len(ones), ones > 0)
-    block = with_numbered_names(block, store)
+    block = with_other_forms(block, store)
     found = {name: set() for name in expected}
     for mention, row in zip(block.alias_mentions, block.alias_entries["entity"], strict=True):
         found[block.names[mention]].add(TITLES[row])
