@@ -69,8 +69,8 @@ class Components:
     detector: Detector
     ranking: Ranking
     threshold: float
-    # It takes a text, and the spans of the user's own names in it.
-    clean: Callable[[str, Ints], CleanText] = lambda text, _: CleanText(text)
+    # It takes a text, the spans of the user's own names in it, and the caller's spans.
+    clean: Callable[[str, Ints, Ints], CleanText] = lambda text, *_: CleanText(text)
     # The same detector, but finding concepts too.
     concept_detector: Detector | None = None
     # Whether the user trained the detector or gave it names, so that it may suit any language.

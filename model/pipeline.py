@@ -59,7 +59,7 @@ def link_document(engine: Engine, request: Request) -> Task[Result]:
         dictionary_matches = np.concatenate([dictionary_matches, np.array(places, np.int64).reshape(-1, 2)])
 
     # 3. Mentions. For BERT: clean text and its windows (text/), the encoder, spans and queries (heads.py).
-    clean = components.clean(text, dictionary_matches)
+    clean = components.clean(text, dictionary_matches, request.spans)
     detector = (options.concepts and components.concept_detector) or components.detector
     detector = detector.in_language(store.language)
     matches = np.concatenate([clean.spans_within(dictionary_matches), clean.phrases()])

@@ -119,14 +119,15 @@ class Loader:
         concepts = replace(detector, concept_threshold=least) if least else None
         ranking = self._ranking(self.preset, device)
         components = Components(
-            detector, ranking, preset.threshold, lambda text, _: clean_text(text, is_word), concepts
+            detector, ranking, preset.threshold, lambda text, *_: clean_text(text, is_word), concepts
         )
         if preset.rules > 1:
             search = UnknownNamesSearch(search, self._custom_rows())
             genders = Genders.parse(self.bundle.read(GIVEN_NAMES))
+            names = KnownNames(self.base_store, is_word, self._recaser.is_ordinary, genders.by_given_name)
             components = replace(
                 components,
-                clean=partial(repaired, KnownNames(self.base_store, is_word, genders.by_given_name)),
+                clean=partial(repaired, names),
                 ranking=replace(ranking, tries_other_forms=True),
                 agreement=partial(Agreement, genders),
             )

@@ -62,7 +62,7 @@ class LayerLoader(Loader):
         return list(range(len(self._custom_entities))) if is_alone else self._joined_rows.tolist()
 
     def _is_ordinary(self, word: str) -> bool:
-        return self._recaser.forms.get(word.lower(), "").islower()
+        return self._recaser.is_ordinary(word)
 
     def _corrections(self, store: Store) -> Corrections:
         listed = list(corrections(self.bundle))

@@ -1,6 +1,5 @@
 """Makes a document agree with itself: an acronym follows its definition, and a short name its full one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -30,9 +29,6 @@ OVERRULED = 0.05
 SURE = 0.6
 # The cosine of the vectors of two names that are spelt alike.
 ALIKE = 0.5
-# How far before "under the symbol" its company may stand, in characters.
-LONGEST_CLAUSE = 120
-AS_EXCHANGE = re.compile(r"\bon (?:the )?$")
 # From a mention's start, end and `given` to the rows that it may link to, or None for all.
 Allowed = Callable[[int, int, int], Ints | None]
 
@@ -88,13 +84,8 @@ class Agreement:
     def _follow_definition(self, acronyms: list[int], by_end: dict[int, int]) -> None:
         for i in acronyms[:MOST_COMPARED]:
             found = definition_at(self._text, self._mentions[i].start, self._mentions[i].end)
-            if not found:
+            if not found or not (meaning := self._meaning(i, found, by_end)):
                 continue
-            if not (meaning := self._meaning(i, found, by_end)):
-                if (company := self._company_of(i, found, by_end)) is None:
-                    continue
-                self._follow(acronyms, company)
-                return
             full, is_right = by_end.get(found.name_end), self._is_name_of(meaning, i)
             is_whole = full is not None and len(self._names[full].words) >= min(
                 2, len(name_words(trim(meaning)))
@@ -118,23 +109,6 @@ class Agreement:
         is_short_form = found.is_in_brackets and not is_place and name.fullness > letters.fullness
         is_defined = self._is_ticker(found, by_end) or (is_short_form and is_abbreviation(letters, name))
         return name.written if is_defined else ""
-
-    def _company_of(self, ticker: int, found: Definition, by_end: dict[int, int]) -> int | None:
-        """For "Acme, listed on Nasdaq under the symbol ZQ", and for an "Acme (ZQ)" that nothing else fits."""
-        mention = self._mentions[ticker]
-        if found.is_ticker and self._text.endswith(" under the", 0, found.name_end):
-            ends: Iterable[int] = range(found.name_end, found.name_end - LONGEST_CLAUSE, -1)
-        elif found.is_in_brackets and found.label_end is None and mention.type == ORGANIZATION:
-            ends = [found.name_end] if self._entity(ticker) == NO_ENTITY else []
-        else:
-            return None
-        for i in (by_end[end] for end in ends if end in by_end):
-            start, row = self._mentions[i].start, self._entity(i)
-            if not AS_EXCHANGE.search(self._text, max(0, start - len(" on the ")), start):
-                is_company = row != NO_ENTITY and "Corporation" in self._store.entities.entity(row).types
-                if is_company or self._mentions[i].type == ORGANIZATION:
-                    return i if is_company else None
-        return None
 
     def _is_ticker(self, found: Definition, by_end: dict[int, int]) -> bool:
         """An exchange before the colon is a name, and "Source" or "Photo" is none."""

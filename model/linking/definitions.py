@@ -34,7 +34,7 @@ class Definition:
 def definition_at(text: str, start: int, end: int) -> Definition | None:
     """What may define the acronym in this span."""
     opening = OPENING.search(text, max(0, start - LONGEST_OPENING), start)
-    if not (opening and (opening["ticker"] or CLOSING.match(text, end))):
+    if not (opening and CLOSING.match(text, end)):
         return None
     before = text[max(0, opening.start() - LONGEST_NAME) : opening.start()]
     spelled_out = _spelled_out(name_key(text[start:end]), before)

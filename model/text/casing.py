@@ -37,6 +37,10 @@ class Recaser:
     def open(cls, path: Path) -> "Recaser":
         return cls(read_table(path)["form"].to_pylist())
 
+    def is_ordinary(self, word: str) -> bool:
+        """Whether the word is usually in lower case."""
+        return self.forms.get(word.lower(), "").islower()
+
     def recase(self, text: str) -> str:
         """Change only letter case, so that every offset still holds."""
         prose = HANDLE.sub(lambda handle: " " * len(handle[0]), text)

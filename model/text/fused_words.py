@@ -16,10 +16,10 @@ RAISED = r"[¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉᶠ]"
 RAISED_MARK = rf"{RAISED}++(?:[˒,⁻]{RAISED}++)*+"
 FOOTNOTE = regex.compile(
     rf"{WORD_START}(?P<word>(?:(?!{RAISED})[\p{{L}}\p{{M}}]){{2,41}}+)(?P<mark>(?P<raised>{RAISED_MARK})"
-    r"|\^?[1-9]\d{0,2}(?:[,–-]\d{1,3})*+(?![\w%]|[.-]\w)|\([1-9]\d?\))"
+    r"|[1-9]\d{0,2}(?:[,–-]\d{1,3})*+(?![\w%]|[.-]\w)|\([1-9]\d?\))"
 )
 # A quick test for the marks above.
-MAY_BE_MARK = regex.compile(rf"{RAISED}|(?<=[\p{{L}}\p{{M}}][(^]?)[1-9]")
+MAY_BE_MARK = regex.compile(rf"{RAISED}|(?<=[\p{{L}}\p{{M}}]\(?)[1-9]")
 # A note's own number. An isotope, such as "¹⁴C", has fewer letters.
 OPENING_MARK = regex.compile(rf"(?<!\S){RAISED_MARK}(?=\p{{Lu}}\p{{Ll}}{{2}})")
 SEAM = regex.compile(r"(?=\p{Lu})(?:(?<=\p{Ll}{2})|(?<=\p{Lu}{2}|\d)(?=.\p{Ll}))")

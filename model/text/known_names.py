@@ -20,7 +20,9 @@ NAME_SOURCES = AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT
 @dataclass(frozen=True)
 class KnownNames:
     store: Store
+    # Whether a word is one token of the encoder's vocabulary, and whether it is usually in lower case.
     is_word: Callable[[str], bool]
+    is_ordinary: Callable[[str], bool]
     # By their keys.
     given_names: Container[str]
 

@@ -35,7 +35,8 @@ INVERTED_PERSON = regex.compile(
     rf"|{NAME_WORD}(?: (?:\p{{Lu}}\.|{NAME_WORD}|{PARTICLE})){{0,3}}+(?!(?<!\.) \p{{L}}))"
     r"(?:,? (?P<generation>[JS]r\b\.?))?"
 )
-NEXT_IN_LIST = regex.compile(r", \p{Lu}|,? (?:&|and) ")
+GOES_ON = regex.compile(r", \p{L}|,? & ")
+LINE_END = regex.compile(r"[.!]?[^\S\n]{0,9}$", regex.MULTILINE)
 
 
 def regnal_numbers(text: str, names: KnownNames) -> Iterator[Edit]:
@@ -73,9 +74,19 @@ def inverted_people(text: str, names: KnownNames) -> Iterator[Edit]:
         return
     usual = [" ".join(filter(None, found.group("given", "surname", "generation"))) for found in entries]
     for found, name, is_person in zip(entries, usual, names.are_mostly("PERSON", usual), strict=True):
-        if not is_person:
-            continue
-        is_place, *are_places = names.are_mostly("LOCATION", found.group(0, "surname", "given"))
-        is_list = name_key(found["surname"]) in names.given_names and NEXT_IN_LIST.match(text, found.end())
-        if not (is_place or all(are_places) or is_list):
+        if is_person and not _may_be_two(found, names):
             yield *found.span(), name
+
+
+def _may_be_two(found: regex.Match[str], names: KnownNames) -> bool:
+    """Whether the words around the comma may as well be a town and its state, a firm, a list or a sign-off."""
+    written, surname, given = found.group(0, "surname", "given")
+    is_place, *are_places = names.are_mostly("LOCATION", [written, surname, given])
+    if is_place or all(are_places) or names.are_mostly("ORGANIZATION", [written])[0]:
+        return True
+    if (" " in given and not given.isupper()) or found["generation"]:
+        return False
+    is_another_name = name_key(given) not in names.given_names and names.score(given) >= MIN_LINKS
+    is_line = not found.start() or found.string[found.start() - 1] == "\n"
+    is_sign_off = is_line and names.is_ordinary(surname) and LINE_END.match(found.string, found.end())
+    return is_another_name or bool(is_sign_off or GOES_ON.match(found.string, found.end()))

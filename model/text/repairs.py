@@ -20,8 +20,11 @@ MOJIBAKE = regex.compile(rf"(?:(?!{CAPITALS_END})[ÂÃÄÅÈ]|â[€\x80„\x84]
 FINDERS = (footnotes, seams, regnal_numbers, inverted_states, inverted_people)
 
 
-def repaired(names: KnownNames, text: str, protected: Ints) -> CleanText:
-    """The `protected` spans are the user's own names, which keep their digits and inner capitals."""
+def repaired(names: KnownNames, text: str, protected: Ints, given: Ints) -> CleanText:
+    """The `protected` spans are the user's own names, which keep their digits and inner capitals.
+
+    No repair runs over the border of a span that the caller has `given`.
+    """
     clean = CleanText(text)
     # Twice, for text that was misread twice.
     for _ in range(0 if text.isascii() else 2):
@@ -31,6 +34,8 @@ def repaired(names: KnownNames, text: str, protected: Ints) -> CleanText:
     edits = sorted(edit for find in FINDERS for edit in find(readable, names))
     spans = np.array([edit[:2] for edit in edits], np.int64).reshape(-1, 2)
     is_free = ~overlaps(spans, clean.spans_within(protected))
+    borders = np.sort(clean.spans_within(given), axis=None)
+    is_free &= borders.searchsorted(spans[:, 0], "right") >= borders.searchsorted(spans[:, 1])
     is_free[1:] &= spans[1:, 0] >= np.maximum.accumulate(spans[:-1, 1])
     return clean.edited(edit for edit, free in zip(edits, is_free, strict=True) if free)
 

@@ -107,7 +107,7 @@ def _predict(engine: Engine, examples: Iterable[ResolvedDocument]) -> Iterator[_
     components, retrieval = engine.components(), engine.resolve_options(Options()).retrieval
     for example in examples:
         matches = PhraseMatcher.find_all(example.text, engine.matchers)
-        clean = components.clean(example.text, matches)
+        clean = components.clean(example.text, matches, NO_SPANS)
         dictionary_matches = clean.spans_within(matches)
         found = finish(
             components.detector.detect(clean.text, NO_SPANS, dictionary_matches), engine.backend.answer

@@ -76,26 +76,6 @@ def test_a_ticker_follows_its_company(agreed, ticker):
     assert found == [firm, firm]
 
 
-@pytest.mark.parametrize(
-    ("text", "own", "follows"),
-    [
-        ("<Altria> is listed on the <NYSE> under the symbol <MO> today.", {"Missouri": 0.6}, True),
-        ("<Altria> is on the <NYSE>, and its state has the symbol <MO>.", {}, False),
-    ],
-)
-def test_a_ticker_follows_the_company_that_trades_under_it(agreed, text, own, follows):
-    firm, exchange = ((ORGANIZATION, {title: 0.9}) for title in ("Altria", "New York Stock Exchange"))
-    assert agreed(text, firm, exchange, (ORGANIZATION, own))[2] == ("Altria" if follows else None)
-
-
-@pytest.mark.parametrize(
-    ("name", "own", "meant"),
-    [("Altria", {}, "Altria"), ("Altria", {"Missouri": 0.6}, "Missouri"), ("Harvard University", {}, None)],
-)
-def test_letters_after_a_company_are_its_ticker_if_nothing_else_fits(agreed, name, own, meant):
-    assert agreed(f"<{name}> (<MO>)", (ORGANIZATION, {name: 0.9}), (ORGANIZATION, own))[1] == meant
-
-
 def test_a_party_after_a_person_defines_nothing(agreed):
     person, party = "Olaf Scholz", "Social Democratic Party of Germany"
     assert agreed("<Scholz> (<SPD>)", (PERSON, {person: 0.9}), (ORGANIZATION, {party: 0.9})) == [

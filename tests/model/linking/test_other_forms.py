@@ -13,6 +13,8 @@ from deixis.model.linking.other_forms import with_other_forms
 from deixis.training.kb.alias_counts import AliasCounts, write_counted
 
 ENTITIES = {
+    "Balan": "Corporation",
+    "Balan II": "Person",
     "Kedor (car)": "Vehicle",
     "Kedor (editor)": "SoftwareApplication",
     "Kedor (firm)": "Corporation",
@@ -31,7 +33,9 @@ def store(tmp_path_factory):
     folder, numbers = tmp_path_factory.mktemp("aliases"), np.zeros(len(TITLES), np.int32)
     types = np.array(list(map(ENTITY_TYPES.index, ENTITIES.values())), np.uint8)
     columns = {"title": TITLES, "page_id": numbers, "qid": numbers, "inlinks": numbers, "type": types}
-    write_counted(folder, columns, AliasCounts(), {}, set())
+    counts = AliasCounts()
+    counts.add_links("Kedor", TITLES.index("Kedor (town)"), 9)
+    write_counted(folder, columns, counts, {}, set())
     AliasTable.derive(folder / tables.ENTITIES, folder / tables.REDIRECTS, folder / tables.ALIASES, folder)
     return SimpleNamespace(aliases=AliasTable.open(folder), types=types)
 
@@ -47,14 +51,15 @@ def test_an_unknown_name_gets_the_entities_that_its_number_or_legal_form_allows(
         "Kedor Mk 2": PRODUCTS,
         "Kedor 4o": PRODUCTS,
         "Kedor 3 Road": set(),
-        "Balan 3": set(),
-        "Kedor Oyj": {"Kedor (firm)"},
-        "Kedor KY": set(),
+        "Balan 2": set(),
+        "Balan Oyj": {"Balan"},
+        "Kedor Oyj": set(),
+        "Balan KY": set(),
     }
     text, lengths = "\n".join(expected), np.array(list(map(len, expected)))
     ends, ones = np.cumsum(lengths + 1) - 1, np.ones(len(lengths))
     attributes = np.zeros(len(ones), ATTRIBUTES)
-    kinds = ["LOCATION" if name == "Kedor KY" else "ORGANIZATION" for name in expected]
+    kinds = ["LOCATION" if name == "Balan KY" else "ORGANIZATION" for name in expected]
     types = np.equal.outer(kinds, MENTION_TYPES)
     mentions = Mentions(ends - lengths, ends, DETECTED * ones, ones, types, ones, attributes)
     ((_, block),) = make_blocks(text, mentions, store.aliases, "hybrid", [None] * len(ones), ones > 0)

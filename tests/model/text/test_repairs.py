@@ -12,7 +12,7 @@ from deixis.model.text.windows import NO_SPANS
 
 @pytest.fixture(scope="module")
 def clean(linker):
-    return linker._engine.components().clean
+    return lambda text: linker._engine.components().clean(text, NO_SPANS, NO_SPANS)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def clean(linker):
         ("by Cate Blanchett9 in KÃ–LN", "by Cate Blanchett in KÖLN"),
         ("says UNICEF14, and Oxfam³", "says UNICEF, and Oxfam"),
         ("as Kant², and Hume³˒⁴ say", "as Kant, and Hume say"),
-        ("⁶Ghanaᵃ, Nepal^2 and Crohn's disease14", "Ghana, Nepal and Crohn's disease"),
+        ("⁶Ghanaᵃ, Nepal(2) and Crohn's disease14", "Ghana, Nepal and Crohn's disease"),
         ("by Zadie SmithOn sale now", "by Zadie Smith\nOn sale now"),
         ("Orwell, George. Essays; Gogh, Vincent van, 12", "George Orwell. Essays; Vincent van Gogh, 12"),
         ("Lewis, C. S. The Four Loves\nDowney, Robert, Jr.", "C. S. Lewis The Four Loves\nRobert Downey Jr."),
@@ -36,7 +36,7 @@ def clean(linker):
     ],
 )
 def test_damage_is_repaired(clean, damaged, repaired):
-    assert clean(damaged, NO_SPANS).text == repaired
+    assert clean(damaged).text == repaired
 
 
 @pytest.mark.parametrize(
@@ -56,11 +56,13 @@ def test_damage_is_repaired(clean, damaged, repaired):
         "It has 40 km², ¹⁴C and x^2, and an mp3.",
         "We flew to London, Jack. London, Jack said, is far. Jordan, Michael Palin wrote, is hot.",
         "Present: James, Henry, Ana and Li. Hamilton, Victoria. Paris, Texas.",
+        "Tesla, Nikola, and Rivian fell. Hotel: Hilton, Paris. Roberts, C. J., dissented. Morgan, Stanley.",
+        "See you there.\nBest, George\nSent from my phone",
         "See https://example.org/Kenya12/newsToday.",
     ],
 )
 def test_whole_text_is_left_alone(clean, text):
-    assert clean(text, NO_SPANS).text == text
+    assert clean(text).text == text
 
 
 def test_a_users_own_name_keeps_its_digits(linker):
@@ -76,6 +78,15 @@ def test_a_reordered_name_is_one_mention_with_the_callers_spelling(linker):
     ]
 
 
+@pytest.mark.parametrize(
+    ("given", "repaired"),
+    [([(0, 12), (20, 27)], "Jane Austen & Kenya"), ([(0, 6), (8, 12)], "Austen, Jane & Kenya")],
+)
+def test_no_repair_runs_over_the_border_of_a_callers_span(linker, given, repaired):
+    clean = linker._engine.components().clean
+    assert clean("Austen, Jane; &amp; Kenya12", NO_SPANS, np.array(given)).text.replace(";", "") == repaired
+
+
 PARTS = ["Kenya", "12", "²", "Ã©", "Ãƒ", "Â©", "news", "Berlin", " ", "&amp;", "-\n", " the Tenth", "Louis"]
 
 
@@ -85,7 +96,7 @@ PARTS = ["Kenya", "12", "²", "Ã©", "Ãƒ", "Â©", "news", "Berlin", " ", "&a
     )
 )
 def test_every_character_maps_back_in_order(clean, text):
-    cleaned = clean(text, NO_SPANS)
+    cleaned = clean(text)
     places = [cleaned.original(i, i + 1) for i in range(len(cleaned.text))]
     assert all(0 <= start <= end <= len(text) for start, end in places)
     assert all(one == other or one[1] <= other[0] for one, other in pairwise(places))
