@@ -32,6 +32,8 @@ class EntityTable:
     def __init__(self, cache: Path, former_ids: Mapping[str, str] = {}) -> None:
         """`former_ids` gives a title for each QID or page id that only an earlier model had."""
         self._former_ids = former_ids
+        parts = ((title, *key.split(":")) for key, title in former_ids.items())
+        self._former_numbers = {(title, kind): int(number) for title, kind, number in parts}
         table = pa.ipc.open_file(pa.memory_map(str(cache / "entities.arrow"))).get_batch(0)
         self.url = (table.schema.metadata or {}).get(b"url", b"").decode() or WIKIPEDIA
         self._titles = table["title"]
@@ -42,14 +44,6 @@ class EntityTable:
         self._shown_types = _numbers(table["shown_type"])
         self._keys = tables.mapped_array(cache / "entity_keys.npy")
         self._key_rows = tables.mapped_array(cache / "entity_key_rows.npy")
-        self._former_page_ids, self._former_qids = map(self._former_by_row, ("page_id", "qid"))
-
-    def _former_by_row(self, kind: str) -> dict[int, int]:
-        """The earlier model's ids of this kind, by the rows that they now resolve to."""
-        keys = (key.partition(":") for key in self._former_ids)
-        numbers = [int(number) for its_kind, _, number in keys if its_kind == kind]
-        rows = self.resolve([f"Q{number}" for number in numbers] if kind == "qid" else numbers)
-        return dict(zip(rows.tolist(), numbers, strict=True))
 
     @staticmethod
     def derive(entities_file: Path, redirects_file: Path, cache: Path) -> None:
@@ -82,15 +76,22 @@ class EntityTable:
 
     def entity(self, row: int) -> Entity:
         title = self.title(row)
-        identifier, qid = title.replace(" ", "_"), self._qids[row] or self._former_qids.get(row)
+        identifier, qid = title.replace(" ", "_"), self._qids[row] or self._former_id(row, title, "qid")
         return Entity(
             id=identifier,
             title=title,
             url=self.url + quote(identifier, safe=";@$!*(),/~:"),
-            page_id=int(self._page_ids[row]) or self._former_page_ids.get(row),
+            page_id=int(self._page_ids[row]) or self._former_id(row, title, "page_id"),
             wikidata_id=f"Q{qid}" if qid else None,
             types=LINEAGES[self._shown_types[row]],
             description=None if self._descriptions is None else self._descriptions[row].as_py() or None,
+        )
+
+    def _former_id(self, row: int, title: str, kind: str) -> int | None:
+        """The id that an earlier model gave this title, unless another entity has it now."""
+        number = self._former_numbers.get((title, kind))
+        return (
+            number if number and self.resolve([f"Q{number}" if kind == "qid" else number])[0] == row else None
         )
 
     def resolve(self, references: Sequence[str | int]) -> Ints:

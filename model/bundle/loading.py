@@ -13,6 +13,7 @@ from deixis.index.foreign_aliases import FOREIGN_ALIASES
 from deixis.index.search.exact import Search
 from deixis.index.search.unknown_names import UnknownNamesSearch
 from deixis.index.store import STORE_FILES, Store
+from deixis.index.word_forms import MappedWordForms
 from deixis.model.bundle.cache import Cache
 from deixis.model.bundle.format1 import loading as format1
 from deixis.model.bundle.manifest import CASING, CLASSICAL, DESCRIPTION_ENCODER, GIVEN_NAMES, RULES, Bundle
@@ -115,23 +116,25 @@ class Loader:
         stores = (None, None) if self.bundle.is_custom_only else (self.base_store, self.store())
         detector = self._networks.detector(self.preset, folder, *stores)
         is_word = detector.tokenizer.is_word
-        least = preset.concept_threshold
-        concepts = replace(detector, concept_threshold=least) if least else None
         ranking = self._ranking(self.preset, device)
         components = Components(
-            detector, ranking, preset.threshold, lambda text, *_: clean_text(text, is_word), concepts
+            detector, ranking, preset.threshold, lambda text, *_: clean_text(text, is_word)
         )
         if preset.rules > 1:
             search = UnknownNamesSearch(search, self._custom_rows())
-            genders = Genders.parse(self.bundle.read(GIVEN_NAMES))
-            names = KnownNames(self.base_store, is_word, self._recaser.is_ordinary, genders.by_given_name)
+            genders, recaser = Genders.parse(self.bundle.read(GIVEN_NAMES)), self._mapped_recaser()
+            names = KnownNames(self.base_store, is_word, recaser.is_ordinary, genders.by_given_name)
+            detector = replace(detector, recaser=recaser)
             components = replace(
                 components,
+                detector=detector,
                 clean=partial(repaired, names),
                 ranking=replace(ranking, tries_other_forms=True),
                 agreement=partial(Agreement, genders),
             )
-        return Backend(encoder, heads, search), components
+        least = preset.concept_threshold
+        concepts = replace(detector, concept_threshold=least) if least else None
+        return Backend(encoder, heads, search), replace(components, concept_detector=concepts)
 
     def _classical(self, name: DetectorName) -> Components:
         from deixis.model.detection.classical import detector
@@ -163,6 +166,11 @@ class Loader:
 
     def _description_encoder(self) -> DescriptionEncoder:
         return DescriptionEncoder(self.bundle.path(DESCRIPTION_ENCODER), self.bundle.manifest.sizes)
+
+    def _mapped_recaser(self) -> Recaser:
+        """Smaller and slower than `_recaser`, which the classical detectors ask about every word."""
+        derive = partial(MappedWordForms.derive, self.bundle.path(CASING))
+        return Recaser(MappedWordForms(self.unpacked.part("casing", self.bundle.digests([CASING]), derive)))
 
     @cached_property
     def _recaser(self) -> Recaser:

@@ -60,9 +60,8 @@ class Networks:
 
     def detector(self, preset: str, folder: Path, base: Store | None, joined: Store | None) -> BertDetector:
         """`folder` is the encoder's. The stores are the bundle's, without and with the custom entities."""
-        lower_case, has_rules = read_config(folder)["lower_case"], self.bundle.preset(preset).rules > 1
-        tokenizer = WindowTokenizer(folder / VOCABULARY, lower_case, hides_paths=has_rules)
-        return BertDetector(tokenizer, joined, recaser=self.recaser() if has_rules else None)
+        lower_case, hides_paths = read_config(folder)["lower_case"], self.bundle.preset(preset).rules > 1
+        return BertDetector(WindowTokenizer(folder / VOCABULARY, lower_case, hides_paths), joined)
 
     def scorer(self, preset: str) -> Scorer:
         path, features = self.bundle.path(preset_file(preset, "ranker")), self.bundle.preset(preset).features

@@ -41,18 +41,18 @@ class Unpacked:
     @cached_property
     def vectors(self) -> VectorTable:
         derive = partial(VectorTable.derive, self.files[tables.ENTITIES], self.files[CONTEXT_CODES])
-        return VectorTable.open(self._part("vectors", self.digests, derive))
+        return VectorTable.open(self.part("vectors", self.digests, derive))
 
     def search(self, library: str, device: str) -> Search:
         """A first start unpacks the tables while it builds the index."""
         popularity = partial(_popularity, self.files[tables.ENTITIES])
         with ThreadPoolExecutor(1) as pool:
             unpacking = pool.submit(lambda: (self._tables(), self._title_tokens()))
-            search = load_search(library, self.vectors, popularity, device, self._part, self.digests)
+            search = load_search(library, self.vectors, popularity, device, self.part, self.digests)
             unpacking.result()
         return search
 
-    def _part(self, kind: str, sources: object, derive: Callable[[Path], None]) -> Path:
+    def part(self, kind: str, sources: object, derive: Callable[[Path], None]) -> Path:
         is_large = self.files[tables.ENTITIES].stat().st_size >= LARGE_BYTES
         return self.cache.part(kind, sources, partial(derive_in_child, derive) if is_large else derive)
 
@@ -60,18 +60,18 @@ class Unpacked:
         digests = [
             digest for name, digest in zip(STORE_FILES, self.digests, strict=True) if name != CONTEXT_CODES
         ]
-        return self._part("tables", digests, partial(Store.derive, self.files.__getitem__))
+        return self.part("tables", digests, partial(Store.derive, self.files.__getitem__))
 
     def _title_tokens(self) -> TitleTokens:
         derive = partial(derive_title_tokens, self.files[tables.ENTITIES])
-        folder = self._part("titles", self.digests[STORE_FILES.index(tables.ENTITIES)], derive)
+        folder = self.part("titles", self.digests[STORE_FILES.index(tables.ENTITIES)], derive)
         return tables.mapped_array(folder / TITLE_TOKENS_FILE)
 
     def _foreign_aliases(self) -> AliasTable | None:
         if self.foreign_digest is None:
             return None
         derive = partial(derive_foreign_aliases, self.files[FOREIGN_ALIASES], self.files[tables.ENTITIES])
-        return AliasTable.open(self._part("foreign", [*self.digests, self.foreign_digest], derive))
+        return AliasTable.open(self.part("foreign", [*self.digests, self.foreign_digest], derive))
 
 
 def _popularity(entities_file: Path) -> Ints:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import regex
 
-from deixis.index.tables import read_table
+from deixis.index.word_forms import read_word_forms
 from deixis.model.text.addresses import URL
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -30,12 +30,12 @@ HANDLE = regex.compile(rf"(?<!\w)[#@]\w++|{URL}")
 class Recaser:
     """`forms` holds the usual spelling of words and of the word pairs that differ from their words."""
 
-    def __init__(self, forms: Iterable[str]) -> None:
-        self.forms = {form.lower(): form for form in forms}
+    def __init__(self, forms: Mapping[str, str]) -> None:
+        self.forms = forms
 
     @classmethod
     def open(cls, path: Path) -> "Recaser":
-        return cls(read_table(path)["form"].to_pylist())
+        return cls(read_word_forms(path))
 
     def is_ordinary(self, word: str) -> bool:
         """Whether the word is usually in lower case."""

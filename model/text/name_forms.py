@@ -79,7 +79,7 @@ def inverted_people(text: str, names: KnownNames) -> Iterator[Edit]:
 
 
 def _may_be_two(found: regex.Match[str], names: KnownNames) -> bool:
-    """Whether the words around the comma may as well be a town and its state, a firm, a list or a sign-off."""
+    """Whether the words may as well be a town and its state, a firm, a list or a sign-off."""
     written, surname, given = found.group(0, "surname", "given")
     is_place, *are_places = names.are_mostly("LOCATION", [written, surname, given])
     if is_place or all(are_places) or names.are_mostly("ORGANIZATION", [written])[0]:

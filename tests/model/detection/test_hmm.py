@@ -26,7 +26,7 @@ MARKUP = "\n\n".join(
 
 @pytest.fixture(scope="module")
 def hmm():
-    return Hmm(count_events(read_markup(MARKUP, "")), Recaser([]))
+    return Hmm(count_events(read_markup(MARKUP, "")), Recaser({}))
 
 
 @pytest.mark.parametrize("emoji", ["🎉", "❤️", "👍🏽", "👩‍🔬", "🇫🇷", "★", "🏴\U000e0067\U000e007f"])

@@ -4,6 +4,7 @@ import pytest
 from tiny_world import SENTENCE
 
 from deixis import InputError
+from deixis.index.word_forms import by_lower_case
 from deixis.model.detection.classical.gazetteer import Gazetteer
 from deixis.model.detection.classical.rules import MaximumEntropy, Rules
 from deixis.model.runtime.steps import finish
@@ -17,7 +18,7 @@ WEIGHTS = dict.fromkeys(["partial match 1", "partial match 2", "headlines"], 1) 
 
 
 def found(text, lists=LISTS):
-    rules = Rules(Gazetteer(lists), MaximumEntropy(WEIGHTS), Recaser(COMMON.split()))
+    rules = Rules(Gazetteer(lists), MaximumEntropy(WEIGHTS), Recaser(by_lower_case(COMMON.split())))
     return [(text[name.start : name.end], name.type[:3], name.found_by) for name in finish(rules.find(text))]
 
 

@@ -6,12 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny_world import write_encoder
 
+from deixis.index.word_forms import by_lower_case
 from deixis.model.text.casing import Recaser, count_forms
 from deixis.model.text.shapes import SHAPE_STEP, SHAPES, with_blends
 from deixis.model.text.windows import WINDOW_TOKENS, WindowTokenizer
 
 RECASER = Recaser(
-    count_forms([("So trains run in Portugal and in the USA, to a new town or New York. " * 5, 1)])
+    by_lower_case(
+        count_forms([("So trains run in Portugal and in the USA, to a new town or New York. " * 5, 1)])
+    )
 )
 
 
