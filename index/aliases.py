@@ -51,6 +51,10 @@ class AliasSource(IntFlag):
     FOREIGN = 128
 
 
+# The sources of an entity's own names, as against its short forms.
+NAME_SOURCES = AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT
+
+
 class Aliases(Protocol):
     def lookup(self, names: Sequence[str]) -> tuple[Ints, Entries]: ...
 
@@ -137,7 +141,7 @@ def pair_codes(name_ids: Ints, entities: Ints) -> Ints:
 
 def alias_score(entries: Entries) -> Ints:
     """A rough score of each entry, used to choose those that are worth ranking."""
-    is_name = (entries["sources"] & (AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT)) > 0
+    is_name = (entries["sources"] & NAME_SOURCES) > 0
     is_title = (entries["sources"] & (AliasSource.TITLE | AliasSource.REDIRECT)) > 0
     scores: Ints = entries["links"] + 4 * entries["news"] + is_name + 4 * is_title
     return scores

@@ -27,10 +27,9 @@ class MappedWordForms(Mapping[str, str]):
     def derive(path: Path, cache: Path) -> None:
         forms = read_word_forms(path)
         keys = hash_keys(forms)
-        np.save(cache / "keys.npy", np.sort(keys))
-        np.save(
-            cache / "forms.npy", np.array([form.encode() for form in forms.values()], "S")[keys.argsort()]
-        )
+        order = keys.argsort()
+        np.save(cache / "keys.npy", keys[order])
+        np.save(cache / "forms.npy", np.array([form.encode() for form in forms.values()], "S")[order])
 
     def __getitem__(self, word: str) -> str:
         (key,) = hash_keys([word])

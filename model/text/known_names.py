@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deixis._shared.arrays import Bools
-from deixis.index.aliases import LONGEST_ALIAS, AliasSource, Entries, alias_score
+from deixis.index.aliases import LONGEST_ALIAS, NAME_SOURCES, AliasSource, Entries, alias_score
 from deixis.index.entities import NO_ENTITY
 from deixis.index.entity_types import COARSE, MENTION_TYPES
 from deixis.index.store import Store
@@ -14,7 +14,6 @@ from deixis.index.store import Store
 MOST_WORDS = 6
 # How often a name must be linked for a doubtful repair to be made for its sake.
 MIN_LINKS = 20
-NAME_SOURCES = AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT
 
 
 @dataclass(frozen=True)
@@ -44,15 +43,16 @@ class KnownNames:
         longer = (" ".join(words[first:]) for first in range(len(words) - 1) if words[first][0].isupper())
         return any(map(self.is_full_name, longer))
 
-    def are_mostly(self, kind: str, names: Sequence[str]) -> Bools:
-        """Whether each, exactly as it is written, is a full name whose likeliest entity has this type."""
+    def likeliest_types(self, names: Sequence[str]) -> list[str | None]:
+        """The mention type of each one's likeliest entity, or None if it is no full name as it is written."""
         name_ids, entries = self.store.aliases.lookup(names)
         is_exact = _is_full(entries) & (entries["sources"] & AliasSource.TRIMMED == 0)
         name_ids, entries = name_ids[is_exact], entries[is_exact]
         best_first = np.argsort(-alias_score(entries), kind="stable")
         known, firsts = np.unique(name_ids[best_first], return_index=True)
         types = np.take(COARSE, self.store.types[entries["entity"][best_first[firsts]]])
-        return np.isin(np.arange(len(names)), known[types == MENTION_TYPES.index(kind)])
+        by_name = {i: MENTION_TYPES[kind] for i, kind in zip(known.tolist(), types.tolist(), strict=True)}
+        return list(map(by_name.get, range(len(names))))
 
     def _entries(self, name: str) -> Entries:
         _, entries = self.store.aliases.lookup([name])

@@ -73,16 +73,16 @@ def inverted_people(text: str, names: KnownNames) -> Iterator[Edit]:
     if not (entries := list(INVERTED_PERSON.finditer(text))):
         return
     usual = [" ".join(filter(None, found.group("given", "surname", "generation"))) for found in entries]
-    for found, name, is_person in zip(entries, usual, names.are_mostly("PERSON", usual), strict=True):
-        if is_person and not _may_be_two(found, names):
+    for found, name, kind in zip(entries, usual, names.likeliest_types(usual), strict=True):
+        if kind == "PERSON" and not _may_be_two(found, names):
             yield *found.span(), name
 
 
 def _may_be_two(found: regex.Match[str], names: KnownNames) -> bool:
     """Whether the words may as well be a town and its state, a firm, a list or a sign-off."""
     written, surname, given = found.group(0, "surname", "given")
-    is_place, *are_places = names.are_mostly("LOCATION", [written, surname, given])
-    if is_place or all(are_places) or names.are_mostly("ORGANIZATION", [written])[0]:
+    whole, *parts = names.likeliest_types([written, surname, given])
+    if whole in ("LOCATION", "ORGANIZATION") or parts == ["LOCATION", "LOCATION"]:
         return True
     if (" " in given and not given.isupper()) or found["generation"]:
         return False

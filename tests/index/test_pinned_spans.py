@@ -17,12 +17,12 @@ DETECTORS = ["bert", "hmm", "rules"]
 @pytest.fixture(scope="module")
 def pinning(linker):
     """Gives the model with these names, each pinned to one entity."""
-    forms = Recaser.open(Bundle.open(None).path(CASING)).forms
+    recaser = Recaser.open(Bundle.open(None).path(CASING))
     (row,) = linker._engine.store.entities.resolve(["Finland"]).tolist()
 
     def pinning(*names, inside=()):
         listed = [(Correction(name, "Finland", inside=tuple(inside)), row) for name in names]
-        corrections = Corrections(listed, lambda word: forms.get(word.lower(), "").islower())
+        corrections = Corrections(listed, recaser.is_ordinary)
         return Linker(replace(linker._engine, corrections=corrections))
 
     return pinning

@@ -1,6 +1,6 @@
 """A document as the rules see it: its words, their symbols, and the names claimed so far."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from deixis.model.detection.classical.gazetteer import COUNTRY, Gazetteer, countries
@@ -21,8 +21,8 @@ class WordSpan:
 class RuleDocument:
     """A document's words, with an empty word before and after each sentence."""
 
-    def __init__(self, text: str, recased: str, usual_forms: Mapping[str, str], grammar: Grammar) -> None:
-        self._grammar, self._usual_forms = grammar, usual_forms
+    def __init__(self, text: str, recased: str, is_common: Callable[[str], bool], grammar: Grammar) -> None:
+        self._grammar, self.is_common = grammar, is_common
         self.words, self._spans = [""], [(0, 0)]
         self.headlines: list[range] = []
         self._starts: set[int] = set()  # Of sentences and quotations.
@@ -71,9 +71,6 @@ class RuleDocument:
             return NO_SHAPE
         form = ["Initial"] if len(word.rstrip(".")) == 1 else ["Capitals"] if word.isupper() else []
         return frozenset(["Name", *form, *["Common"] * is_common, *["First"] * is_first])
-
-    def is_common(self, word: str) -> bool:
-        return self._usual_forms.get(word.lower(), "").islower()
 
     def opens_sentence(self, index: int) -> bool:
         return index in self._starts

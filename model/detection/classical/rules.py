@@ -44,7 +44,7 @@ class Rules:
 
     def passes(self, text: str) -> Iterator[RuleDocument]:
         """Yield the document after each pass."""
-        document = RuleDocument(text, self.recaser.recase(text), self.recaser.forms, self.grammar)
+        document = RuleDocument(text, self.recaser.recase(text), self.recaser.is_ordinary, self.grammar)
         document.assign_symbols(self.gazetteer.first_names)
         document.apply(self.grammar.rules[1], PASSES[0])
         yield document

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deixis.index.aliases import AliasSource
+from deixis.index.aliases import NAME_SOURCES, AliasSource
 from deixis.model.linking.features.context import FeatureContext
 from deixis.model.linking.features.registry import Columns, Registry
 
@@ -30,9 +30,7 @@ def _overlaps(ctx: FeatureContext) -> Columns:
     likeliest = np.zeros_like(probability)
     np.maximum.at(likeliest, mentions, probability[rivals])
     sources = pairs.entries["sources"]
-    is_exact = (sources & (AliasSource.TITLE | AliasSource.BARE_TITLE | AliasSource.REDIRECT) > 0) & (
-        sources & AliasSource.TRIMMED == 0
-    )
+    is_exact = (sources & NAME_SOURCES > 0) & (sources & AliasSource.TRIMMED == 0)
     is_title = np.bincount(pairs.mentions, is_exact, len(lengths)) > 0
     is_proposal, alike = block.attributes["is_proposal"], np.sort(ctx.name_codes).searchsorted(ctx.name_codes)
     repeats, repeats_probability = (

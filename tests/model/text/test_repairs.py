@@ -80,11 +80,11 @@ def test_a_reordered_name_is_one_mention_with_the_callers_spelling(linker):
 
 @pytest.mark.parametrize(
     ("given", "repaired"),
-    [([(0, 12), (20, 27)], "Jane Austen & Kenya"), ([(0, 6), (8, 12)], "Austen, Jane & Kenya")],
+    [([(0, 12), (20, 27)], "Jane Austen; & Kenya"), ([(0, 6), (8, 12)], "Austen, Jane; & Kenya")],
 )
 def test_no_repair_runs_over_the_border_of_a_callers_span(linker, given, repaired):
     clean = linker._engine.components().clean
-    assert clean("Austen, Jane; &amp; Kenya12", NO_SPANS, np.array(given)).text.replace(";", "") == repaired
+    assert clean("Austen, Jane; &amp; Kenya12", NO_SPANS, np.array(given)).text == repaired
 
 
 PARTS = ["Kenya", "12", "²", "Ã©", "Ãƒ", "Â©", "news", "Berlin", " ", "&amp;", "-\n", " the Tenth", "Louis"]
